@@ -1,0 +1,47 @@
+"""Reading users' text files, and writing files so that no earlier one is lost."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from _cosim.errors import ModelError
+
+MAX_BYTES = 64 * 2**20
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """Return the text of a UTF-8, UTF-16 or Windows-1252 file."""
+    from charset_normalizer import from_bytes
+
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as problem:
+        raise ModelError(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
+    if len(data) > MAX_BYTES:
+        raise ModelError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB. Split it.")
+    match = from_bytes(data, cp_isolation=["utf_8", "cp1252", "utf_16", "utf_16_le"]).best()
+    if match is None:
+        raise ModelError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
+    return str(match)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a temporary path, which takes the place of `path` only if the block succeeds."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        yield Path(path)  # a device or a pipe is written to, never replaced
+        return
+    draft = target.with_name(f".{target.stem}.{uuid.uuid4().hex[:8]}{target.suffix}")
+    try:
+        yield draft
+        os.replace(draft, target)
+    except OSError as problem:
+        reason = problem.strerror or problem
+        raise ModelError(f"Cannot write {path}: {reason}. Choose another path.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()

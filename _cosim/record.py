@@ -1,0 +1,251 @@
+"""Records: objects whose fields Python and compiled code both read and write in place.
+
+A record's annotated fields are laid out as 8-byte words: the scalars first, then a pointer for each
+nested record, and a pointer and a shape for each array. A kernel receives a record as one pointer,
+so calls are cheap however many arrays it has, and each class is a type of its own.
+"""
+
+import copy
+import inspect
+import math
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self, get_args, get_origin
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _cosim.errors import ModelError
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The element type and shape of an array field; None is a length fixed only at run time."""
+
+    dtype: str
+    shape: tuple[int | None, ...] = (None,)
+
+
+Floats = Annotated[NDArray[np.float64], Layout("f8")]
+Floats2D = Annotated[NDArray[np.float64], Layout("f8", (None, None))]
+Floats3D = Annotated[NDArray[np.float64], Layout("f8", (None, None, None))]
+Vectors = Annotated[NDArray[np.float64], Layout("f8", (None, 3))]
+Ints = Annotated[NDArray[np.int64], Layout("i8")]
+Ints2D = Annotated[NDArray[np.int64], Layout("i8", (None, None))]
+# Never negative, so indexing with them is faster. Kernels can only use len, [k] and [k] = on them.
+Indices = Annotated[NDArray[np.uint32], Layout("u4")]
+Flags = Annotated[NDArray[np.bool_], Layout("?")]
+
+
+class Field:
+    """Where a field lies in its record, and how Python reads and writes it."""
+
+    words = 1
+    name = ""
+    offset = 0  # in words
+    guard: int | None = None  # the phases in which it may be written; None for any
+
+    def signature(self) -> tuple[object, ...]:
+        """Return all that compiled code assumes about this field."""
+        return (type(self).__name__, self.name, self.offset, self.guard)
+
+    def get(self, record: Any) -> Any:
+        return record.__dict__[self.name]
+
+    def put(self, record: Any, value: Any) -> None:
+        raise NotImplementedError
+
+    def __get__(self, record: Any, owner: type | None = None) -> Any:
+        return self if record is None else self.get(record)
+
+    def __set__(self, record: Any, value: Any) -> None:
+        if self.guard is not None and not record._gate.phase & self.guard:
+            record._refuse_write(self.name)
+        self.put(record, value)
+
+
+class Scalar(Field):
+    """A float, int or bool. With `as_float` an int or bool is stored as a double all the same."""
+
+    def __init__(self, kind: type, as_float: bool = False, optional: bool = False) -> None:
+        self.kind = kind
+        self.as_float = as_float or kind is float
+        self.optional = optional  # None is stored as NaN
+
+    def signature(self) -> tuple[object, ...]:
+        return (*super().signature(), self.kind.__name__, self.as_float, self.optional)
+
+    def get(self, record: Any) -> Any:
+        value = (record._floats if self.as_float else record._ints)[self.offset]
+        return None if self.optional and value != value else self.kind(value)
+
+    def put(self, record: Any, value: Any) -> None:
+        if self.optional and value is None:
+            record._floats[self.offset] = math.nan
+        elif self.as_float:
+            record._floats[self.offset] = float(self.kind(value))
+        else:
+            record._ints[self.offset] = int(self.kind(value))
+
+
+class Choice(Field):
+    """One of a few words, stored as its index."""
+
+    def __init__(self, choices: Sequence[str]) -> None:
+        self.choices = tuple(choices)
+
+    def signature(self) -> tuple[object, ...]:
+        return (*super().signature(), self.choices)
+
+    def get(self, record: Any) -> str:
+        return self.choices[record._ints[self.offset]]
+
+    def put(self, record: Any, value: str) -> None:
+        record._ints[self.offset] = self.choices.index(value)
+
+
+class Array(Field):
+    """A C-ordered array. Python may replace it, with one of another size too; a kernel may not."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.words = 1 + len(layout.shape)
+
+    def signature(self) -> tuple[object, ...]:
+        return (*super().signature(), self.layout)
+
+    def put(self, record: Any, value: Any) -> None:
+        array = np.ascontiguousarray(value, self.layout.dtype)
+        shape = self.layout.shape
+        if array.size == 0 and array.ndim != len(shape):
+            array = array.reshape([length or 0 for length in shape])
+        if array.ndim != len(shape) or any(
+            length not in (None, actual) for length, actual in zip(shape, array.shape, strict=True)
+        ):
+            raise TypeError(f"{self.name} needs the shape {shape}, not {array.shape}")
+        record.__dict__[self.name] = array
+        for word, number in enumerate((array.ctypes.data, *array.shape), self.offset):
+            record._ints[word] = number
+
+
+class Nested(Field):
+    """A reference to another record."""
+
+    def __init__(self, kind: type["Record"]) -> None:
+        self.kind = kind
+
+    def put(self, record: Any, value: "Record") -> None:
+        if type(value) is not self.kind:
+            raise TypeError(f"{self.name} needs a {self.kind.__name__}, not {value!r}")
+        record.__dict__[self.name] = value
+        record._ints[self.offset] = value._address
+
+
+def own_annotations(cls: type) -> dict[str, Any]:
+    """Return the annotations of the class being defined, resolved where it is being defined."""
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_name in ("__init_subclass__", "_declare"):
+        frame = frame.f_back
+    try:
+        found = inspect.get_annotations(
+            cls, globals=frame.f_globals, locals=dict(frame.f_locals), eval_str=True
+        )
+    except NameError as problem:
+        raise ModelError(f"{cls.__name__}: {problem}. Define it above this class.") from None
+    return {name: kind for name, kind in found.items() if ClassVar not in (kind, get_origin(kind))}
+
+
+def field_for(annotation: Any) -> Field | None:
+    """Return the field that an annotation stands for, or None if it cannot be laid out."""
+    if get_origin(annotation) is Annotated:
+        kind, mark = get_args(annotation)[:2]
+        return Array(mark) if isinstance(mark, Layout) else field_for(kind)
+    if annotation in (float, int, bool):
+        return Scalar(annotation)
+    if isinstance(annotation, type) and issubclass(annotation, Record):
+        return Nested(annotation)
+    return None
+
+
+class Record:
+    """Base of all records. Scalars start at zero and arrays empty."""
+
+    _fields: ClassVar[dict[str, Field]] = {}
+    _scalar_words: ClassVar[int] = 0
+    _size: ClassVar[int] = 0  # in words
+
+    def __init_subclass__(cls) -> None:
+        fields: dict[str, Field] = {}
+        for base in reversed(cls.__mro__[1:]):
+            inherited = vars(base).get("_fields", {})
+            fields |= {name: copy.copy(field) for name, field in inherited.items()}
+        fields |= cls._declare()
+        ordered = sorted(fields, key=lambda name: not isinstance(fields[name], Scalar | Choice))
+        cls._fields, cls._size = {name: fields[name] for name in ordered}, 0
+        for name, field in cls._fields.items():
+            field.name, field.offset = name, cls._size
+            cls._size += field.words
+            setattr(cls, name, field)
+        cls._scalar_words = sum(isinstance(field, Scalar | Choice) for field in fields.values())
+
+    @classmethod
+    def _declare(cls) -> dict[str, Field]:
+        """Return the fields that this class adds."""
+        fields = {}
+        for name, annotation in own_annotations(cls).items():
+            field = field_for(annotation)
+            if field is None:
+                raise TypeError(f"{cls.__name__}.{name}: cannot lay out {annotation}")
+            fields[name] = field
+        return fields
+
+    def __init__(self, **values: Any) -> None:
+        # The words after the fields hold the copy of the scalars that `back_up` makes.
+        words = np.zeros(self._size + self._scalar_words + 1, np.int64)
+        self.__dict__.update(
+            _words=words,
+            _address=words.ctypes.data,
+            _ints=memoryview(words),  # type: ignore[arg-type]
+            _floats=memoryview(words.view(np.float64)),  # type: ignore[arg-type]
+        )
+        for name, field in self._fields.items():
+            if isinstance(field, Array) and name not in values:
+                field.put(self, ())
+        for name, value in values.items():
+            self._fields[name].put(self, value)
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Mapping[str, Any]]) -> Self:
+        """Make a record of arrays from one mapping of field names to values for each row."""
+        return cls(**{name: [row[name] for row in rows] for name in (rows[0] if rows else ())})
+
+
+def address_of(record: Record, name: str | None = None, *index: int) -> int:
+    """Return the address of a record, of a scalar field, or of an element of an array field."""
+    if name is None:
+        return int(record.__dict__["_address"])
+    field = record._fields[name]
+    if isinstance(field, Array):
+        array = field.get(record)
+        return int(array.ctypes.data + sum(map(int.__mul__, map(int, index), array.strides)))
+    return address_of(record) + 8 * field.offset
+
+
+def scalars_of(record: Record) -> NDArray[np.int64]:
+    """Return a view of the words that hold a record's scalars."""
+    return record.__dict__["_words"][: record._scalar_words]
+
+
+def storage_of(record: Record) -> Iterator[NDArray[Any]]:
+    """Yield a record's scalars and each of its arrays, without those of nested records."""
+    yield scalars_of(record)
+    for field in record._fields.values():
+        if isinstance(field, Array):
+            yield field.get(record)
+
+
+def restore_backup(record: Record) -> None:
+    """Put back the scalars that the last `back_up` saved."""
+    words = record.__dict__["_words"]
+    words[: record._scalar_words] = words[record._size : -1]

@@ -1,0 +1,219 @@
+"""Flattens a layout into the solver's records."""
+
+import math
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from _cosim.contract import Gate
+from _cosim.errors import ModelError
+from _cosim.record import Record, address_of
+from circuits.devices.tables import DeviceTables
+from circuits.hook_stamps import Feeds, HookTable
+from circuits.layout import Layout, Pair
+from circuits.logic import CircuitView, Clock
+from circuits.ordering import analyse
+from circuits.solver import Solver
+from circuits.sources import Sources
+from circuits.state import CircuitState
+from circuits.switching import Switches
+from circuits.terms import Terms
+from circuits.waveforms import SINE
+
+_VOLTAGE_FLOOR = 1e-6  # V
+CURRENT_FLOOR = 1e-9  # A
+_CHARGE_FLOOR = 1e-15  # C or Wb
+_POINTS_PER_CYCLE = 16
+
+
+class Pattern:
+    """The entries of the matrix, and the slot of each in an array of values."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.size = len(layout.labels)
+        storing = set(layout.capacitance)
+        entries = {*layout.conductance, *((k, k) for k in layout.nodes.values())}
+        for term in layout.terms:
+            for columns in term.controls:
+                (storing if term.is_charge else entries).update(
+                    _block((term.source, term.sink), columns)
+                )
+        for switch, _, _ in layout.switches:
+            entries.update(_block(*[(switch["a"], switch["b"])] * 2))
+        for _, unknowns, _ in layout.hooks:
+            storing.update(_block(unknowns, unknowns))
+        self.storing = sorted(entry for entry in storing if all(entry))
+        self.entries = sorted(entry for entry in entries | storing if all(entry))
+        self._slots = {entry: slot for slot, entry in enumerate(self.entries)}
+
+    def slot(self, entry: Pair) -> int:
+        return self._slots[entry] if all(entry) else len(self.entries)
+
+    def slots(self, rows: Pair, columns: Pair) -> list[int]:
+        return [self.slot(entry) for entry in _block(rows, columns)]
+
+    def values(self, matrix: dict[Pair, float]) -> Any:
+        values = np.zeros(len(self.entries) + 1)
+        values[[self._slots[entry] for entry in matrix]] = list(matrix.values())
+        return values
+
+
+def _block(rows: Any, columns: Any) -> list[Pair]:
+    return [(row, column) for row in rows for column in columns]
+
+
+def _zeros(record: Record, length: int, names: str) -> None:
+    for name in names.split():
+        setattr(record, name, np.zeros(length))
+
+
+def _starts(lengths: Any) -> list[int]:
+    return list(accumulate(lengths, initial=0))
+
+
+def build_solver(layout: Layout, pattern: Pattern, gate: Gate) -> tuple[Solver, list[CircuitView]]:
+    """Return a solver with no entry points yet, and the view of each hook."""
+    size = pattern.size
+    state = _build_state(layout)
+    hooks, views = _build_hooks(layout, pattern, state, gate)
+    solver = Solver(
+        state=state,
+        lu=analyse(size - 1, pattern.entries),
+        hooks=hooks,
+        feeds=Feeds(),
+        storing_slot=[pattern.slot(entry) for entry in pattern.storing],
+        storing_row=[row for row, _ in pattern.storing],
+        storing_column=[column for _, column in pattern.storing],
+        is_branch=layout.is_branch,
+        floor_x=np.where(layout.is_branch, math.inf, _VOLTAGE_FLOOR),
+    )
+    _zeros(solver, size, "fixed_current history x charge current_offset charge_offset right")
+    _zeros(solver, size, "stage_x stage_charge")
+    _zeros(solver, len(pattern.entries) + 1, "conductance capacitance")
+    _zeros(solver, len(layout.terms), "stage_value")
+    solver.terms = _build_terms(layout, pattern, solver)
+    load_values(solver, layout, pattern)
+    return solver, views
+
+
+def load_values(solver: Solver, layout: Layout, pattern: Pattern) -> None:
+    """Take from a layout all that may change between runs."""
+    solver.fixed_conductance = pattern.values(layout.conductance)
+    solver.fixed_capacitance = pattern.values(layout.capacitance)
+    floor = np.full(pattern.size, _CHARGE_FLOOR)
+    for (row, column), slope in layout.capacitance.items():
+        floor[row] += abs(slope) * (CURRENT_FLOOR if layout.is_branch[column] else _VOLTAGE_FLOOR)
+    solver.floor_charge = floor
+    solver.devices = DeviceTables(
+        **{
+            name: field.kind.from_rows(layout.rows[field.kind])  # type: ignore[attr-defined]
+            for name, field in DeviceTables._fields.items()
+        }
+    )
+    rows = [switch for switch, _, _ in layout.switches]
+    solver.switches = Switches.from_rows(rows)
+    solver.switches.slots = np.ravel([pattern.slots(*[(r["a"], r["b"])] * 2) for r in rows])
+    load_sources(solver, layout)
+    solver.stale = solver.terms.restart = True
+
+
+def load_sources(solver: Solver, layout: Layout) -> None:
+    kinds, numbers, sources, sinks, _ = list(zip(*layout.sources, strict=True)) or [()] * 5
+    fastest = max((n[2] for kind, n in zip(kinds, numbers, strict=True) if kind == SINE), default=0)
+    solver.sources = Sources(
+        kind=kinds,
+        source=sources,
+        sink=sinks,
+        first=_starts(map(len, numbers)),
+        numbers=[number for each in numbers for number in each],
+        scale=1.0,
+        max_step=1.0 / (_POINTS_PER_CYCLE * fastest) if fastest else math.inf,
+    )
+    solver.state.piece_end[:] = -1.0
+
+
+def check_same_shape(old: Layout, new: Layout) -> None:
+    """Refuse a change of parameters that adds or removes equations."""
+
+    def shape(layout: Layout) -> object:
+        terms = [term[:4] for term in layout.terms]
+        return layout.labels, terms, layout.conductance.keys(), layout.capacitance.keys()
+
+    if shape(old) != shape(new):
+        raise ModelError(
+            "That change adds or removes a node or a branch, which cannot be done once the run "
+            "has begun. Start from a small value in place of zero, or build a new simulation."
+        )
+
+
+def _build_state(layout: Layout) -> CircuitState:
+    state = CircuitState(step=1e-9, typical_step=1e-9)
+    _zeros(state, len(layout.labels), "x charge rate peak_x peak_charge")
+    _zeros(state, len(layout.sources), "piece_start piece_end piece_value piece_slope source_value")
+    _zeros(state, len(layout.terms), "offset value settled_value flow")
+    _zeros(state, sum(len(term.controls) for term in layout.terms), "slope at")
+    _zeros(state, len(layout.switches), "switch_current")
+    state.switch_on = np.array([closed for _, closed, _ in layout.switches])
+    state.requested = np.full(len(layout.hooks), math.inf)
+    return state
+
+
+def _build_terms(layout: Layout, pattern: Pattern, solver: Solver) -> Terms:
+    controls = [(term, pair) for term in layout.terms for pair in term.controls]
+    return Terms(
+        source=[term.source for term in layout.terms],
+        sink=[term.sink for term in layout.terms],
+        is_charge=[term.is_charge for term in layout.terms],
+        floor=[term.floor for term in layout.terms],
+        first=_starts(len(term.controls) for term in layout.terms),
+        plus=[pair[0] for _, pair in controls],
+        minus=[pair[1] for _, pair in controls],
+        slots=np.ravel([pattern.slots((t.source, t.sink), pair) for t, pair in controls]),
+        state=solver.state,
+        x=solver.x,
+    )
+
+
+def _build_hooks(
+    layout: Layout, pattern: Pattern, state: CircuitState, gate: Gate
+) -> tuple[HookTable, list[CircuitView]]:
+    blocks = [unknowns for _, unknowns, _ in layout.hooks]
+    first_unknown = _starts(map(len, blocks))
+    first_stamp = _starts(2 * len(block) * (len(block) + 1) for block in blocks)
+    table = HookTable(
+        first_unknown=first_unknown,
+        first_stamp=first_stamp,
+        unknown=[unknown for block in blocks for unknown in block],
+        trial=np.zeros(first_unknown[-1]),
+        stamps=np.zeros(first_stamp[-1]),
+        state=state,
+        clock=Clock(),
+        gate=gate,
+    )
+    state.held, state.held_at = table.stamps.copy(), table.trial.copy()
+    views, slopes, offsets = [], [], []
+    for part, block in enumerate(blocks):
+        k, start = len(block), first_stamp[part]
+        stamps = table.stamps[start : first_stamp[part + 1]].reshape(2 * k + 2, k)
+        view = CircuitView(
+            _trial=table.trial[first_unknown[part] : first_unknown[part + 1]],
+            _conductance=stamps[:k],
+            _capacitance=stamps[k : 2 * k],
+            _current=stamps[-2],
+            _charge=stamps[-1],
+            _requested=state.requested[part : part + 1],
+            _clock=table.clock,
+            _gate=gate,
+        )
+        views.append(view)
+        for index, entry in enumerate(_block(block, block), start):
+            slopes += [(index, index + k * k, pattern.slot(entry))] * all(entry)
+        for index, row in enumerate(block, start + 2 * k * k):
+            offsets += [(index, index + k, row)] * bool(row)
+    table.slope_stamp, table.slope_capacitance, table.slope_slot = np.reshape(slopes, (-1, 3)).T
+    table.offset_stamp, table.offset_charge, table.offset_row = np.reshape(offsets, (-1, 3)).T
+    table.logic = np.array([address_of(logic) for logic, _, _ in layout.hooks])
+    table.views = np.array([address_of(view) for view in views])
+    table.reads_trial = np.array([address_of(view, "_reads_trial") for view in views])
+    return table, views

@@ -1,0 +1,1 @@
+"""The built-in circuit elements. Each describes itself, and `place`s its equations."""

@@ -1,0 +1,49 @@
+"""Turns the status of a failed solve into an error that names the cause and a remedy."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from _cosim import contract
+from _cosim.errors import SimulationError
+from _cosim.units import format_quantity
+from circuits.solver import CHATTER, HOOK_RAISED, NO_CONVERGENCE, SINGULAR
+
+if TYPE_CHECKING:
+    from circuits.engine import CircuitEngine
+
+
+def explain(engine: "CircuitEngine", status: int) -> BaseException:
+    solver, layout = engine.solver, engine.layout
+    if status == HOOK_RAISED:
+        hook = "step" if solver.hooks.gate.phase == contract.STEP else "pre_step"
+        return engine.linked[solver.hooks.failed].failure(hook, solver.hooks.clock.time)
+    when = f"At t = {format_quantity(solver.state.time, 's')}"
+    remedy = "Check its parameters and what drives it"
+    if solver.fixed_step:
+        remedy += ", or leave dt= out"
+    for (_, _, owner), view in zip(layout.hooks, engine.views, strict=True):
+        stamps = (view._conductance, view._capacitance, view._current, view._charge)
+        if not all(np.isfinite(each).all() for each in stamps):
+            return SimulationError(
+                f"{when}, {owner.label} stamped a value that is not finite (NaN or inf). {remedy}."
+            )
+    if status == CHATTER:
+        return SimulationError(
+            f"{when}, {layout.switches[solver.culprit][2].label} chatters: each flip reverses its "
+            "own control at once. Give it hysteresis, or put a delay such as an RC in the loop."
+        )
+    if status == NO_CONVERGENCE:
+        moved = solver.terms.moved
+        owner = layout.terms[moved].owner if moved >= 0 else layout.hooks[solver.hooks.moved][2]
+        return SimulationError(
+            f"{when}, the solution does not converge at {owner.label}. {remedy}; a loop with no "
+            "delay needs hysteresis or some capacitance, and a part must stamp its true slope."
+        )
+    label = layout.labels[solver.culprit]
+    if status == SINGULAR:
+        return SimulationError(
+            f"{when}, nothing determines {label}. Give the node a path to ground, give sources in "
+            "parallel a resistance, and see that a part stamps each of its branches."
+        )
+    return SimulationError(f"{when}, {label} has diverged. Look for positive feedback around it.")

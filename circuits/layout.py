@@ -1,0 +1,139 @@
+"""Collects the equations of all elements as plain lists, ready to be flattened into arrays."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from _cosim.errors import ModelError
+from _cosim.record import Record
+from circuits.element import GROUND, Element
+from circuits.logic import CircuitLogic
+
+# How two nodes are joined, for the topology checks.
+CONDUCTS, SOURCE, INDUCTOR, CAPACITOR, CURRENT = "conducts", "source", "inductor", "capacitor", "i"
+
+Pair = tuple[int, int]
+# A signal is a sum of weight * state.ARRAY[index].
+Probe = list[tuple[float, str, int]]
+
+
+class Term(NamedTuple):
+    source: int
+    sink: int
+    controls: Sequence[Pair]
+    is_charge: bool
+    floor: float
+    owner: Element
+
+
+class Layout:
+    """Unknowns are numbered as they are met; number 0 is ground."""
+
+    def __init__(self, elements: Iterable[Element], temperature: float) -> None:
+        self.temperature = temperature  # K
+        self.nodes = {GROUND: 0}
+        self.labels = ["ground"]  # of each unknown, for messages
+        self.is_branch = [False]
+        self.branches: dict[str, int] = {}
+        self.conductance: dict[Pair, float] = defaultdict(float)
+        self.capacitance: dict[Pair, float] = defaultdict(float)
+        self.initial_charge: list[tuple[int, int, int, int, float, float]] = []
+        self.links: list[tuple[int, int, str, Element]] = []
+        self.terms: list[Term] = []
+        self.rows: dict[type[Record], list[dict[str, Any]]] = defaultdict(list)
+        self.sources: list[tuple[int, list[float], int, int, Element]] = []
+        self.switches: list[tuple[dict[str, Any], bool, Element]] = []
+        self.hooks: list[tuple[CircuitLogic, list[int], Element]] = []
+        self.currents: dict[str, Probe] = {}
+        self.elements: list[Element] = []
+        for element in elements:
+            self.place(element)
+
+    def place(self, element: Element) -> None:
+        self.elements.append(element)
+        self.owner = element
+        try:
+            element.place(self)
+        except ModelError as problem:
+            raise ModelError(f"{element.origin}{problem}") from None
+
+    def _unknown(self, label: str, is_branch: bool) -> int:
+        self.labels.append(label)
+        self.is_branch.append(is_branch)
+        return len(self.labels) - 1
+
+    def node(self, name: str) -> int:
+        if name not in self.nodes:
+            self.nodes[name] = self._unknown(f"node '{name}'", False)
+        return self.nodes[name]
+
+    def pins(self) -> list[int]:
+        """Return the unknown at each pin of the element being placed."""
+        return [self.node(name) for name in self.owner.nodes]
+
+    def inner_node(self, name: str) -> int:
+        return self._unknown(f"the inner node '{name}' of {self.owner.name}", False)
+
+    def branch(self, name: str) -> int:
+        """Return the unknown for the current of the named element, which may be placed later."""
+        if name.lower() not in self.branches:
+            self.branches[name.lower()] = self._unknown(f"the current of {name}", True)
+        return self.branches[name.lower()]
+
+    def stamp(self, rows: Pair, columns: Pair, slope: float, *, storing: bool = False) -> None:
+        """Add slope (x[c] - x[d]) to row a and take it from row b; with `storing`, its rate."""
+        matrix = self.capacitance if storing else self.conductance
+        for row, row_sign in zip(rows, (1, -1), strict=True):
+            for column, column_sign in zip(columns, (1, -1), strict=True):
+                if row and column:
+                    matrix[row, column] += row_sign * column_sign * slope
+
+    def link(self, a: int, b: int, kind: str = CONDUCTS) -> None:
+        self.links.append((a, b, kind, self.owner))
+
+    def resistor(self, a: int, b: int, resistance: float) -> None:
+        self.stamp((a, b), (a, b), 1.0 / resistance)
+        self.link(a, b)
+
+    def behind(self, node: int, resistance: float, name: str) -> int:
+        """Return the node on the far side of a series resistance, which may be zero."""
+        if resistance == 0:
+            return node
+        inner = self.inner_node(name)
+        self.resistor(node, inner, resistance)
+        return inner
+
+    def voltage_branch(self, a: int, b: int, kind: str) -> int:
+        """Give the element a current from a to b, whose row starts as v(a) - v(b)."""
+        branch = self.branch(self.owner.name)
+        self.stamp((a, b), (branch, 0), 1.0)
+        self.stamp((branch, 0), (a, b), 1.0)
+        self.link(a, b, kind)
+        self.current([(1.0, "x", branch)])
+        return branch
+
+    def store(self, rows: Pair, columns: Pair, slope: float, initial: float | None) -> None:
+        """Stamp a charge or flux of slope (x[c] - x[d]), that difference starting at `initial`."""
+        self.stamp(rows, columns, slope, storing=True)
+        if initial is not None:
+            self.initial_charge.append((*rows, *columns, slope, initial))
+
+    def term(
+        self, rows: Pair, controls: Sequence[Pair], *, charge: bool = False, floor: float = 0.0
+    ) -> int:
+        """Add a nonlinear current or charge (see `terms.py`), and return its number."""
+        floor = floor or (1e-18 if charge else 1e-12)
+        self.terms.append(Term(*rows, controls, charge, floor, self.owner))
+        return len(self.terms) - 1
+
+    def row(self, table: type[Record], **values: Any) -> None:
+        """Add a device to its table."""
+        self.rows[table].append(values)
+
+    def source(self, kind: int, numbers: list[float], rows: Pair) -> int:
+        self.sources.append((kind, numbers, *rows, self.owner))
+        return len(self.sources) - 1
+
+    def current(self, probe: Probe) -> None:
+        """Say how to read the current into the element's first pin."""
+        self.currents[self.owner.name.lower()] = probe

@@ -1,0 +1,1 @@
+"""Reads SPICE netlists."""

@@ -1,0 +1,97 @@
+"""Nonlinear currents and charges, as the Newton iteration sees them.
+
+A device is a few terms. A term is a current (or a charge) that leaves one row and enters another,
+and depends on controls, each the difference of two unknowns. The device evaluates each term and its
+slopes at the trial solution and hands them to `linearise`. A term keeps its old line for as long as
+that predicts it well, so a quiet device changes nothing and the matrix needs no refactoring; the
+iteration has converged when no term moved.
+"""
+
+from _cosim.native import inline_kernel, kernel
+from _cosim.record import Flags, Floats, Indices, Record
+from circuits.state import CircuitState
+
+
+class Terms(Record):
+    source: Indices  # (terms,) the row that it leaves
+    sink: Indices  # (terms,) the row that it enters
+    is_charge: Flags  # (terms,)
+    floor: Floats  # (terms,) an error that is always small enough, in the term's unit
+    first: Indices  # (terms + 1,) its first control
+    plus: Indices  # (controls,)
+    minus: Indices  # (controls,)
+    slots: Indices  # (4 controls,) entries source-plus, source-minus, sink-plus, sink-minus
+    state: CircuitState
+    x: Floats  # the trial solution
+    time: float  # s, of the trial solution
+    tolerance: float  # relative
+    restart: bool  # the old lines are not to be trusted: renew all, and do not limit
+    moved: int  # the last term that was renewed or limited in this pass, or -1
+
+
+@inline_kernel
+def control(terms: Terms, term: int, number: int) -> float:
+    """Return the trial value of one of a term's controls."""
+    index = terms.first[term] + number
+    return terms.x[terms.plus[index]] - terms.x[terms.minus[index]]
+
+
+@inline_kernel
+def last_control(terms: Terms, term: int, number: int) -> float:
+    """Return the value at which a control was last evaluated, from which a step is limited."""
+    return terms.state.at[terms.first[term] + number]
+
+
+@kernel
+def linearise(
+    terms: Terms,
+    term: int,
+    value: float,
+    controls: Floats | tuple[float, ...],
+    slopes: Floats | tuple[float, ...],
+) -> None:
+    """Take a term's value and slopes at these (perhaps limited) values of its controls."""
+    state = terms.state
+    first = terms.first[term]
+    predicted = state.offset[term]
+    rounding = 0.0
+    for k in range(len(controls)):
+        predicted += state.slope[first + k] * controls[k]
+        rounding += abs(slopes[k] * controls[k])
+        state.at[first + k] = controls[k]
+    state.value[term] = value
+    allowed = terms.tolerance * abs(value) + terms.floor[term] + 1e-14 * rounding
+    if abs(predicted - value) <= allowed < 1e300 and not terms.restart:
+        return
+    for k in range(len(controls)):
+        state.slope[first + k] = slopes[k]
+        value -= slopes[k] * controls[k]
+    state.offset[term] = value
+    terms.moved = term
+
+
+@inline_kernel
+def stamp_pair(values: Floats, slots: Indices, index: int, slope: float) -> None:
+    """Stamp a slope on the four entries that join two rows to two columns."""
+    values[slots[4 * index]] += slope
+    values[slots[4 * index + 1]] -= slope
+    values[slots[4 * index + 2]] -= slope
+    values[slots[4 * index + 3]] += slope
+
+
+@kernel
+def stamp_term_slopes(terms: Terms, conductance: Floats, capacitance: Floats) -> None:
+    slope = terms.state.slope
+    for term in range(len(terms.source)):
+        values = capacitance if terms.is_charge[term] else conductance
+        for index in range(terms.first[term], terms.first[term + 1]):
+            stamp_pair(values, terms.slots, index, slope[index])
+
+
+@kernel
+def stamp_term_offsets(terms: Terms, current: Floats, charge: Floats) -> None:
+    offset = terms.state.offset
+    for term in range(len(terms.source)):
+        rows = charge if terms.is_charge[term] else current
+        rows[terms.source[term]] += offset[term]
+        rows[terms.sink[term]] -= offset[term]

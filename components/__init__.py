@@ -1,0 +1,1 @@
+"""What joins the two sides: the mailbox, the mechanical half of a part, and the parts."""

@@ -1,0 +1,35 @@
+"""The names that a part is written with. `cosim` exports each of them too."""
+
+from _cosim.declarations import NOT_NEGATIVE, command, derived, param, state
+from _cosim.errors import ModelError
+from _cosim.noise import Random
+from _cosim.table import Table
+from circuits.logic import Branch, CircuitLogic, CircuitView, Node, Pin
+from components.component import Component
+from components.logic import ComponentLogic, own_shaft, own_slide
+from components.mailbox import UserData, to_circuit, to_physics
+from physics.rigidbody import Rigidbody
+
+__all__ = [
+    "NOT_NEGATIVE",
+    "Branch",
+    "CircuitLogic",
+    "CircuitView",
+    "Component",
+    "ComponentLogic",
+    "ModelError",
+    "Node",
+    "Pin",
+    "Random",
+    "Rigidbody",
+    "Table",
+    "UserData",
+    "command",
+    "derived",
+    "own_shaft",
+    "own_slide",
+    "param",
+    "state",
+    "to_circuit",
+    "to_physics",
+]

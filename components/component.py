@@ -1,0 +1,234 @@
+"""`Component`: a part as users place it, which owns its two halves once the run has begun."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, ClassVar, get_args
+
+from _cosim.declarations import REQUIRED, Declaration
+from _cosim.errors import ModelError, UnknownAttributeError, suggest
+from _cosim.fingerprint import names_in, python_function
+from _cosim.logic import SIGNAL_ROLES, Declared
+from _cosim.noise import Random
+from circuits.element import Element
+from circuits.layout import Layout
+from circuits.logic import Branch, CircuitLogic, Node, Pin
+from components.logic import ComponentLogic, PhysicsTick
+from components.mailbox import UserData
+from physics.rigidbody import Rigidbody
+
+
+class Component(Element):
+    """Name the halves in `circuit_logic` and `component_logic`; either may be left out.
+
+    Its pins are those of the circuit logic, unless it lists `pins` itself. Its parameters are those
+    of both halves, any that it declares itself, and the name of a joint or body for each Rigidbody.
+    """
+
+    circuit_logic: ClassVar[type[CircuitLogic] | None] = None
+    component_logic: ClassVar[type[ComponentLogic] | None] = None
+    type_name: ClassVar[str]  # on an X line: the class's name in snake case
+    signals: ClassVar[dict[str, Declaration]] = {}
+    _own_declarations: ClassVar[dict[str, Declaration]] = {}
+
+    def __init_subclass__(cls) -> None:
+        inherited = cls.declarations
+        super().__init_subclass__()
+        changed = {n: d for n, d in cls.declarations.items() if d is not inherited.get(n)}
+        cls._own_declarations = cls._own_declarations | changed
+        if "type_name" not in vars(cls):
+            words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", cls.__name__)
+            cls.type_name = words.lower()
+        _check_halves(cls)
+        if "pins" not in vars(cls) and ("circuit_logic" in vars(cls) or not cls.pins):
+            cls.pins = tuple(links_of(cls.circuit_logic, Pin))
+        cls.declarations, cls.signals = {}, {}
+        for half in filter(None, (cls.circuit_logic, cls.component_logic)):
+            _merge_declarations(cls, half)
+        cls.declarations |= cls._own_declarations
+
+    def __init__(self, name: str, *nodes: Any, **parameters: Any) -> None:
+        self._halves: list[Declared] = []  # filled in when the run begins
+        self._children: dict[str, Element] = {}
+        super().__init__(name, *nodes, **parameters)
+        self._renew_children()
+
+    @classmethod
+    def _positional(cls) -> list[str]:
+        return []
+
+    @property
+    def logic(self) -> Any:
+        """The circuit logic (or else the component logic), whose state a method may read and set."""
+        if not self._halves:
+            raise ModelError(f"{self.label} is not running. Add it with sim.add, and use it there.")
+        return self._halves[0]
+
+    def parts(self) -> Iterable[Element]:
+        """Override this to yield the elements and parts inside this one.
+
+        Their nodes are the names of this part's pins and inner nodes, "0", or new names.
+        """
+        return ()
+
+    def _renew_children(self) -> None:
+        """Make the inner parts, or pass them their new parameters."""
+        outer = dict(zip(self.pins, self.nodes, strict=True)) | {"0": "0"}
+        fresh = {child.name: child for child in self.parts()}
+        if self._on_change and fresh.keys() != self._children.keys():
+            raise ModelError(
+                f"That changes what {self.label} is made of, which cannot be done once the run has "
+                "begun. Build a new simulation."
+            )
+        for key, child in fresh.items():
+            if self._on_change:
+                fresh[key] = self._children[key]
+                fresh[key]._update(child._given)
+            else:
+                child.__dict__["name"] = f"{self.name}.{key}"
+                inner = self.name.lower()
+                child.__dict__["nodes"] = tuple(outer.get(n, f"{inner}.{n}") for n in child.nodes)
+            if isinstance(fresh[key], Component):
+                fresh[key]._renew_children()
+        self._children = fresh
+
+    def _update(self, changes: dict[str, Any]) -> None:
+        super()._update(changes)
+        if self._children:
+            self._renew_children()
+
+    def family(self) -> Iterator["Component"]:
+        """Yield this part, and every part inside it."""
+        yield self
+        for child in self._children.values():
+            if isinstance(child, Component):
+                yield from child.family()
+
+    def place(self, layout: Layout) -> None:
+        layout.pins()
+        if self.circuit_logic:
+            self._place_logic(layout, self.circuit_logic)
+        for child in self._children.values():
+            layout.place(child)
+
+    def _place_logic(self, layout: Layout, kind: type[CircuitLogic]) -> None:
+        pins = dict(zip(self.pins, layout.pins(), strict=True))
+        inner = {name: f"{self.name}.{name}".lower() for name in local_unknowns(kind)}
+        unknowns = {
+            name: pins[name] if name in pins
+            else (layout.branch if kind.links[name] == Branch else layout.node)(inner[name])
+            for name in inner
+        }  # fmt: skip
+        nodes = [k for k in unknowns.values() if not layout.is_branch[k]]
+        if len(nodes) == 1 or _mentions_ground(kind):
+            nodes.append(0)
+        for node in nodes[1:]:
+            layout.link(nodes[0], node)
+        branches = links_of(kind, Branch)
+        if len(branches) == 1 and len(pins) == 2 and len(unknowns) == 3:
+            layout.current([(1.0, "x", unknowns[branches[0]])])
+        layout.hooks.append((self._halves[0], [0, *unknowns.values()], self))  # type: ignore
+
+    def _holder(self, signal: str) -> Declared:
+        """Return the record that has the true value of a signal."""
+        role = self.signals[signal].role
+        if role in ("to_physics", "to_circuit"):
+            return vars(self._halves[0 if role == "to_physics" else -1])["user_data"]
+        return next(half for half in self._halves if signal in half.declarations)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self.signals and self.__dict__.get("_halves"):
+            return getattr(self._holder(name), name)
+        return super().__getattr__(name)
+
+    def _read(self, name: str) -> Any:
+        if name in self.signals:
+            return self.signals[name].default
+        hint = suggest(name, [*self.declarations, *self.signals])
+        raise UnknownAttributeError(f"{self.label} has no parameter or signal '{name}'. {hint}")
+
+    def _set(self, name: str, value: Any) -> None:
+        declaration = self.signals.get(name)
+        if self._on_change and name in links_of(self.component_logic, Rigidbody):
+            raise ModelError(
+                f"{self.label} cannot move to another {name} once the run has begun. "
+                "Build a new simulation."
+            )
+        if declaration is None:
+            super()._set(name, value)
+        elif declaration.role != "command":
+            raise UnknownAttributeError(f"{self.name}.{name} is a reading, which cannot be set.")
+        else:
+            low, high = declaration.limits
+            if type(value) is not float or not low < value < high or declaration.kind is not float:
+                value = declaration.convert(value, f"{self.name} {name}")
+            self._given[name] = self._values[name] = value
+            if self._on_change:
+                self._on_change(self, name)
+
+
+def links_of(half: type[Declared] | None, kind: Any) -> list[str]:
+    """Return the names of a half's fields that have this annotation."""
+    return [name for name, link in (half.links if half else {}).items() if link == kind]
+
+
+def local_unknowns(kind: type[CircuitLogic]) -> list[str]:
+    """Return the fields that stand for unknowns, in the order of their numbers from 1."""
+    return [name for name, link in kind.links.items() if link in (Pin, Node, Branch)]
+
+
+def mailbox_of(half: type[Declared] | None) -> type[UserData] | None:
+    return half.links.get("user_data") if half else None
+
+
+def _mentions_ground(kind: type) -> bool:
+    functions = [python_function(member) for base in kind.__mro__ for member in vars(base).values()]
+    return any("ground" in names_in(function) for function in functions if function)
+
+
+def _check_halves(cls: type[Component]) -> None:
+    for field, base, allowed in (
+        ("circuit_logic", CircuitLogic, (Pin, Node, Branch, Random)),
+        ("component_logic", ComponentLogic, (Rigidbody, PhysicsTick, Random)),
+    ):
+        half = getattr(cls, field)
+        if half is not None and not (isinstance(half, type) and issubclass(half, base)):
+            raise ModelError(f"{cls.__name__}.{field} must be a subclass of cs.{base.__name__}.")
+        for name, link in (half.links if half else {}).items():
+            is_mailbox = isinstance(link, type) and issubclass(link, UserData)
+            if link not in allowed and not (is_mailbox and name == "user_data"):
+                kind = get_args(link)[1] if get_args(link) else link.__name__
+                raise ModelError(
+                    f"{half.__name__}.{name}: a {base.__name__} cannot hold a {kind} by that name. "
+                    "The two halves share nothing but a mailbox, in the field user_data."
+                )
+    boxes = {mailbox_of(cls.circuit_logic), mailbox_of(cls.component_logic)} - {None}
+    if len(boxes) > 1:
+        raise ModelError(f"The halves of {cls.__name__} must annotate user_data with one class.")
+
+
+def _merge_declarations(cls: type[Component], half: type[Declared]) -> None:
+    box = mailbox_of(half)
+    for name, declaration in (
+        *half.declarations.items(),
+        *(box.declarations.items() if box else ()),
+    ):
+        if declaration.role in SIGNAL_ROLES and not name.startswith("_"):
+            # A slot wins over a state of the same name, which is most often its latched copy.
+            if name not in cls.signals or declaration.role.startswith("to_"):
+                cls.signals[name] = declaration
+        earlier = cls.declarations.get(name)
+        if declaration.role in ("param", "command") and (
+            earlier is None or earlier.default is REQUIRED
+        ):
+            unit = declaration.unit or (earlier.unit if earlier else None)
+            cls.declarations[name] = replace(declaration, unit=unit)
+    for name in links_of(half, Rigidbody):
+        default = None if name in getattr(half, "own_joints", ()) else REQUIRED
+        doc = "the name of its body" if name == "body" else "the name of its joint"
+        cls.declarations[name] = Declaration("mount", default, doc=doc, kind=str)
+    for name in (*cls.declarations, *cls.signals):
+        if name in ("name", "nodes", "origin") or hasattr(Component, name):
+            raise ModelError(f"{half.__name__}.{name}: that name is taken. Choose another.")
+        if name in cls.signals and name in cls.declarations and cls.signals[name].role != "command":
+            raise ModelError(f"{cls.__name__} has a parameter and a signal '{name}'. Rename one.")

@@ -1,0 +1,91 @@
+"""Makes the two halves of a part for a simulation, and initialises them."""
+
+import inspect
+import math
+from typing import Any
+
+from _cosim import contract
+from _cosim.contract import Gate
+from _cosim.errors import warn
+from _cosim.hooks import blame
+from _cosim.logic import SIGNAL_ROLES, Declared
+from _cosim.noise import Random
+from circuits.logic import CircuitLogic
+from components.component import Component, links_of, local_unknowns, mailbox_of
+
+
+def make_halves(part: Component, circuit_gate: Gate, physics_gate: Gate, seed: int) -> None:
+    """Give a part fresh halves, each with its own mailbox and random streams."""
+    part._halves = []
+    box = mailbox_of(part.circuit_logic) or mailbox_of(part.component_logic)
+    for kind, gate in ((part.circuit_logic, circuit_gate), (part.component_logic, physics_gate)):
+        if kind is None:
+            continue
+        half = kind(part.label, gate)
+        if box:
+            half._fill("user_data", box(part.label, gate))
+        for name in links_of(kind, Random):
+            stream = Random(_gate=gate)
+            stream._seed(f"{seed} {part.name.lower()} {len(part._halves)} {name}")
+            half._fill(name, stream)
+        if issubclass(kind, CircuitLogic):
+            for number, name in enumerate(local_unknowns(kind), 1):
+                half._fill(name, number)
+        part._halves.append(half)
+    fill_parameters(part)
+
+
+def fill_parameters(part: Component) -> None:
+    values = part._values
+    for half in part._halves:
+        for name, declaration in half.declarations.items():
+            if declaration.role in ("param", "command"):
+                half._fill(name, values[name])
+
+
+def check_constants(part: Component) -> None:
+    kt, ke = part._values.get("kt"), part._values.get("ke")
+    if isinstance(kt, float) and isinstance(ke, float) and not math.isclose(kt, ke, rel_tol=5e-3):
+        warn(
+            f"{part.origin}{part.label} has kt = {kt:g} but ke = {ke:g}. In SI units they are one "
+            "constant, and a difference creates energy in one direction. Make them equal, and "
+            "model any loss as friction."
+        )
+
+
+def evolving_records(half: Declared) -> list[Any]:
+    """Return the records of a half whose scalars a checkpoint must copy."""
+    streams = [getattr(half, name) for name in links_of(type(half), Random)]
+    return [half, *streams, *filter(None, [vars(half).get("user_data")])]
+
+
+def initialize(half: Declared, time: float, *arguments: Any) -> None:
+    """Run `initialize`. On a second run, state and slots that have evolved keep their values."""
+    records = [half, *filter(None, [vars(half).get("user_data")])]
+    fields = [
+        (record, name)
+        for record in records
+        for name, declaration in record.declarations.items()
+        if declaration.role in SIGNAL_ROLES and declaration.role != "command"
+    ]
+    before = [getattr(*field) for field in fields]
+    gate = vars(half)["_gate"]
+    is_circuit = isinstance(half, CircuitLogic)
+    gate.phase = contract.CIRCUIT_INITIALIZE if is_circuit else contract.PHYSICS_INITIALIZE
+    try:
+        call_with_what_it_takes(half.initialize, *arguments)  # type: ignore[attr-defined]
+    except Exception as problem:
+        raise blame(problem, f"{vars(half)['_label']}, in initialize", time)  # noqa: B904
+    finally:
+        gate.phase = contract.IDLE
+    last = vars(half).get("_initial", before)
+    vars(half)["_initial"] = [getattr(*field) for field in fields]
+    for k, (record, name) in enumerate(fields):
+        if before[k] != last[k]:
+            record._fill(name, before[k])
+            vars(half)["_initial"][k] = last[k]
+
+
+def call_with_what_it_takes(method: Any, *arguments: Any) -> None:
+    """Call a hook that may leave its argument out of its definition."""
+    method(*arguments[: len(inspect.signature(method).parameters)])

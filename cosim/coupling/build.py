@@ -1,0 +1,93 @@
+"""Builds the exchange's records from the parts of a simulation."""
+
+import ctypes
+import math
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from _cosim.declarations import Declaration
+from _cosim.record import Record, address_of, scalars_of, storage_of
+from circuits.hook_stamps import Feeds
+from components.component import Component
+from components.halves import evolving_records
+from cosim.coupling.checkpoint import Checkpoint, make_checkpoint
+from cosim.coupling.means import Means
+from cosim.coupling.prediction import Predictor
+from cosim.coupling.probe import Probe
+
+
+class Slot(NamedTuple):
+    """A number that crosses between the sides; or, with no target, one that is only watched."""
+
+    part: Component
+    name: str
+    declaration: Declaration
+    source: int  # addresses
+    target: int | None
+
+
+def mailbox_slots(parts: Sequence[Component], role: str) -> Iterator[Slot]:
+    for part in parts:
+        boxes = [vars(half).get("user_data") for half in part._halves]
+        if len(boxes) == 2 and boxes[0] is not None:
+            source, target = boxes if role == "to_physics" else boxes[::-1]
+            assert source is not None and target is not None
+            for name, declaration in source.declarations.items():
+                if declaration.role == role:
+                    addresses = address_of(source, name), address_of(target, name)
+                    yield Slot(part, name, declaration, *addresses)
+
+
+def _with_zeros(record: Record, length: int, names: str) -> Any:
+    for name in names.split():
+        setattr(record, name, np.zeros(length))
+    return record
+
+
+def build_means(slots: Sequence[Slot]) -> Means:
+    means = Means(
+        source=[slot.source for slot in slots],
+        target=[slot.target for slot in slots],
+        averaged=[slot.declaration.mean and slot.declaration.kind is float for slot in slots],
+    )
+    return _with_zeros(means, len(slots), "last integral envelope peak surprise")
+
+
+def build_predictor(slots: Sequence[Slot], tolerance: float) -> tuple[Predictor, Probe]:
+    count, declared = len(slots), [slot.declaration for slot in slots]
+    feeds = Feeds(low=[d.limits[0] for d in declared], high=[d.limits[1] for d in declared])
+    feeds.address = np.array([slot.target or address_of(feeds, "unread") for slot in slots])
+    predictor = Predictor(
+        feeds=_with_zeros(feeds, count, "value slope curvature"),
+        source=[slot.source for slot in slots],
+        smooth=[d.smooth and d.kind is float for d in declared],
+        greatest_scale=[d.scale for d in declared],
+        tolerance=tolerance,
+        times=np.zeros(3),
+        history=np.zeros((3, count)),
+        lowest=np.full(count, math.inf),
+        highest=np.full(count, -math.inf),
+        promised=np.zeros((2, count)),
+        squared_miss=np.zeros(count),
+    )
+    probe = Probe(may_nudge=[bool(s.target) and s.declaration.kind is float for s in slots])
+    return predictor, _with_zeros(probe, count, "unit nudge baseline")
+
+
+def build_checkpoint(records: Sequence[Record], halves: Sequence[Any], copies: int) -> Checkpoint:
+    """Cover all of `records`, and the scalars of the halves of parts."""
+    arrays = [array for record in records for array in storage_of(record)]
+    arrays += [scalars_of(record) for half in halves for record in evolving_records(half)]
+    return make_checkpoint(arrays, copies)
+
+
+def sleep_function() -> tuple[int, int]:
+    """Return the address of a C function that sleeps, and its argument for a short nap."""
+    if sys.platform == "win32":
+        function, nap = ctypes.windll.kernel32.Sleep, 1  # ms
+    else:
+        function, nap = ctypes.CDLL(None).usleep, 50  # us
+    return ctypes.cast(function, ctypes.c_void_p).value or 0, nap

@@ -1,0 +1,241 @@
+"""Steps the circuit and the mechanism together, window by window.
+
+While the circuit solves window k against predicted slots, physics integrates window k - 1 under the
+exact means that the circuit found for it. They then meet. If physics ended too far from what the
+circuit had been told, both go back to the start of window k - 1 and try a shorter one. Physics
+catches up before Python sees anything.
+"""
+
+from _cosim.native import call, kernel
+from _cosim.record import Record
+from circuits import solver as circuit_status
+from circuits.solver import Solver
+from cosim.coupling import probe as stages
+from cosim.coupling.checkpoint import Checkpoint, restore, save
+from cosim.coupling.means import Means, add_to_means, begin_means, deliver_means
+from cosim.coupling.physics_job import PhysicsJob, collect, post
+from cosim.coupling.prediction import Predictor, measure_miss, predict, promise, take_sample
+from cosim.coupling.probe import Probe, nudge_feeds, plan_probe, read_probe
+from cosim.coupling.tape import Tape, erase_after, is_full, write_row
+from cosim.coupling.window_length import (
+    UNSTABLE_GAIN,
+    WindowLength,
+    choose_end,
+    is_forced,
+    is_jump,
+    note_gain,
+    note_hit,
+    note_miss,
+    wants_probe,
+)
+from physics import state as physics_status
+
+# What `advance` returns. After PAUSED, and after a workspace has been grown, it can be called again.
+DONE, PAUSED, CIRCUIT_FAILED, PHYSICS_FAILED, BAD_MEAN, BAD_SLOT, UNSTABLE = range(7)
+_GO_ON = DONE
+
+
+class Exchange(Record):
+    solver: Solver
+    run_solver: int  # the address of its entry point
+    job: PhysicsJob
+    means: Means
+    predictor: Predictor
+    length: WindowLength
+    probe: Probe
+    checkpoint: Checkpoint  # of the circuit, at the start of each of the two windows under way
+    circuit_tape: Tape
+    physics_tape: Tape
+
+    has_physics: bool
+    target: float  # s, where `advance` stops
+    span: float  # s, from the last target to this one
+    budget: int  # steps left before a pause, in which Python looks for Ctrl-C
+    rewind: bool  # go back to `settled`, and do nothing else
+    settled: float  # s; nothing up to here will be done again
+    retakes_at: float  # s, when a parameter of the circuit last changed
+    status: int  # of the circuit, or the slot that is not finite
+
+    is_open: bool  # the circuit is partway through a window
+    window: int  # which of the two checkpoints and promises is that window's
+    start: float  # s
+    end: float
+    nominal: float
+    is_pending: bool  # physics has the window before it to do, or to be judged on
+    is_posted: bool
+    pending_nominal: float
+    windows: int
+    repeats: int
+
+
+@kernel
+def advance(e: Exchange) -> int:
+    """Run to `target`."""
+    if e.rewind:
+        _rewind(e)
+        return DONE
+    if not e.has_physics:
+        e.end = e.target
+        status = _run_circuit(e)
+        e.settled = e.solver.state.time
+        return status
+    status = _GO_ON
+    while status == _GO_ON:
+        if is_full(e.physics_tape):
+            return PAUSED
+        if not e.is_open:
+            arrived = e.solver.state.time >= e.target
+            if e.is_pending and (arrived or wants_probe(e.length)):
+                _finish_job(e)
+                status = _judge(e)
+                continue
+            if arrived:
+                return DONE
+            _open_window(e)
+        status = _run_circuit(e)
+        if e.is_pending:
+            _finish_job(e)
+            verdict = _GO_ON if status == PAUSED else _judge(e)
+            if verdict != _GO_ON or not e.is_open:
+                status = verdict
+                continue
+        if status == _GO_ON:
+            status = _close_window(e)
+    return status
+
+
+@kernel
+def _open_window(e: Exchange) -> None:
+    probe, state = e.probe, e.solver.state
+    e.start, e.nominal = state.time, e.length.nominal
+    e.end = choose_end(e.length, e.start, e.target) if probe.stage == stages.IDLE else probe.end
+    if probe.stage == stages.IDLE and not e.is_pending and wants_probe(e.length):
+        if plan_probe(probe, e.predictor):
+            probe.stage, probe.end = stages.BASELINE, e.end
+        else:
+            note_gain(e.length, e.end - e.start, 0.0)
+    e.window = 1 - e.window
+    save(e.checkpoint, e.window)
+    predict(e.predictor)
+    nudge_feeds(probe, e.predictor)
+    begin_means(e.means)
+    state.at_break = e.is_open = True
+    if e.is_pending:
+        post(e.job)
+        e.is_posted = True
+
+
+@kernel
+def _run_circuit(e: Exchange) -> int:
+    solver, state = e.solver, e.solver.state
+    solver.limit = e.end
+    while state.time < e.end:
+        if e.budget <= 0 or is_full(e.circuit_tape):
+            return PAUSED
+        e.budget -= 1
+        before = state.time
+        e.status = call(e.run_solver, solver, 0)
+        if e.status != circuit_status.OK:
+            return CIRCUIT_FAILED
+        surprised = add_to_means(e.means, state.time - before)
+        if e.probe.stage != stages.IDLE:
+            continue
+        write_row(e.circuit_tape, state.time)
+        # A pulse and its opposite could hide in the mean of one long window.
+        elapsed = state.time - e.start
+        may_end = e.length.jitters and 1e-3 * e.nominal < elapsed < 0.9 * (e.end - e.start)
+        if surprised and may_end:
+            e.end = state.time
+            e.nominal = e.length.nominal = min(e.length.nominal, 2.0 * elapsed)
+    return _GO_ON
+
+
+@kernel
+def _close_window(e: Exchange) -> int:
+    job, end = e.job, e.solver.state.time
+    e.status = deliver_means(e.means, end - e.start)
+    if e.status >= 0:
+        return BAD_MEAN
+    promise(e.predictor, e.window, end)
+    job.start, job.end = e.start, end
+    e.is_open, e.is_pending, e.is_posted = False, True, False
+    e.pending_nominal = e.nominal
+    if e.probe.stage == stages.IDLE:
+        return _GO_ON
+    _finish_job(e)
+    return _judge(e)
+
+
+@kernel
+def _finish_job(e: Exchange) -> None:
+    if not e.is_posted:
+        if e.job.worker_only:
+            post(e.job)
+        else:
+            e.job.status = call(e.job.run_job, e.job, 0)
+        e.is_posted = True
+    collect(e.job)
+
+
+@kernel
+def _judge(e: Exchange) -> int:
+    """Accept the window that physics has just done, or go back to its start."""
+    job, predictor, length = e.job, e.predictor, e.length
+    duration = job.end - job.start
+    forced = is_forced(length, duration, job.end)
+    diverged = job.status == physics_status.NOT_FINITE
+    if job.status != physics_status.OK and (forced or not diverged):
+        return PHYSICS_FAILED
+    if e.probe.stage != stages.IDLE:
+        return _judge_probe(e, duration, forced, diverged)
+    miss = 1e12 if diverged else measure_miss(predictor, _pending_window(e), duration)
+    if miss != miss:
+        e.status = predictor.worst
+        return BAD_SLOT
+    jumped = miss > 1.0 and is_jump(length, duration, predictor.worst, predictor.worst_error)
+    if diverged or (miss > 1.0 and not forced and not jumped):
+        note_miss(length, duration, miss, predictor.worst, predictor.worst_error)
+        e.repeats += 1
+        _rewind(e)
+        return _GO_ON
+    e.is_pending, e.settled = False, job.end
+    e.windows += 1
+    write_row(e.physics_tape, job.end)
+    if jumped:  # samples from before it say nothing of what follows, and nor does the open window
+        predictor.samples, length.rejected_length = 0, 0.0
+        _rewind(e)
+    else:
+        note_hit(length, e.pending_nominal, miss, e.span)
+    take_sample(predictor, job.end)
+    return _GO_ON
+
+
+@kernel
+def _judge_probe(e: Exchange, duration: float, forced: bool, diverged: bool) -> int:
+    probe = e.probe
+    known = read_probe(probe, e.predictor) or diverged
+    stage = stages.IDLE if known else probe.stage
+    _rewind(e)
+    probe.stage = stage
+    if known:
+        note_gain(e.length, duration, 1.0 if diverged else probe.gain)
+    return UNSTABLE if known and forced and probe.gain > UNSTABLE_GAIN else _GO_ON
+
+
+@kernel
+def _pending_window(e: Exchange) -> int:
+    return 1 - e.window if e.is_open else e.window
+
+
+@kernel
+def _rewind(e: Exchange) -> None:
+    """Put both sides back to `settled`."""
+    if e.is_pending and e.is_posted:
+        restore(e.job.checkpoint, 0)
+    if e.is_pending or e.is_open:
+        restore(e.checkpoint, _pending_window(e) if e.is_pending else e.window)
+        erase_after(e.circuit_tape, e.settled)
+        e.solver.stale = e.solver.terms.restart = True
+        e.solver.retake_charges = e.retakes_at == e.settled
+    e.is_pending = e.is_open = False
+    e.probe.stage = stages.IDLE

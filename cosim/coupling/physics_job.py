@@ -1,0 +1,122 @@
+"""One window of physics, and the thread that takes it off the circuit's hands.
+
+The circuit's thread posts a job and solves its own next window. Whichever thread claims the job
+first does it, so a busy or single core costs little, and the result is the same bits either way.
+"""
+
+from _cosim import contract
+from _cosim.contract import Gate
+from _cosim.native import (
+    RAISED,
+    call,
+    call_c,
+    compare_and_swap,
+    kernel,
+    load_acquire,
+    store_release,
+)
+from _cosim.record import Ints, Record
+from components.logic import PhysicsTick
+from cosim.coupling.checkpoint import Checkpoint, save
+from physics.state import OK, Mechanism
+from physics.step import BEGIN, FINISH
+
+HOOK_RAISED = -1  # beside the statuses of `physics.state`
+POSTED, CLAIMED, DONE, STOP = 0, 16, 32, 48  # counters, each on a cache line of its own
+_SPINS = 200_000  # about 100 us of waiting before a thread sleeps
+
+
+class PhysicsJob(Record):
+    mechanism: Mechanism
+    run_mechanism: int  # the addresses of entry points
+    run_job: int
+    logic: Ints  # (parts,) addresses
+    physics_update: Ints  # 0 if the part has no such hook
+    after_physics: Ints
+    tick: PhysicsTick
+    gate: Gate
+    checkpoint: Checkpoint
+    start: float  # s
+    end: float
+    status: int
+    failed: int  # the part whose hook raised
+    counters: Ints
+    worker_only: bool  # leave every job to the worker, where a debugger expects it
+    sleep: int  # the address of the C function that sleeps
+    nap: int  # its argument
+
+
+@kernel
+def _run_hooks(job: PhysicsJob, hooks: Ints, phase: int) -> bool:
+    job.gate.phase = phase
+    for part in range(len(hooks)):
+        if hooks[part] != 0 and call(hooks[part], job.logic[part], job.tick) == RAISED:
+            job.failed = part
+            return False
+    return True
+
+
+@kernel
+def run_job(job: PhysicsJob) -> int:
+    """Step from `start` to `end`; if they are equal, only let the parts publish."""
+    mechanism = job.mechanism
+    save(job.checkpoint, 0)
+    if job.end > job.start:
+        mechanism.step = job.tick.delta = job.end - job.start
+        mechanism.task = BEGIN
+        status = call(job.run_mechanism, mechanism, 0)
+        if status != OK:
+            return status
+        job.tick.time = 0.5 * (job.start + job.end)
+        if not _run_hooks(job, job.physics_update, contract.PHYSICS_UPDATE):
+            return HOOK_RAISED
+        mechanism.task = FINISH
+        status = call(job.run_mechanism, mechanism, 0)
+        if status != OK:
+            return status
+    mechanism.state.time = job.tick.time = job.end
+    return OK if _run_hooks(job, job.after_physics, contract.AFTER_PHYSICS) else HOOK_RAISED
+
+
+@kernel
+def post(job: PhysicsJob) -> None:
+    store_release(job.counters, POSTED, job.counters[POSTED] + 1)
+
+
+@kernel
+def _try_job(job: PhysicsJob, number: int) -> bool:
+    if not compare_and_swap(job.counters, CLAIMED, number - 1, number):
+        return False
+    job.status = call(job.run_job, job, 0)
+    store_release(job.counters, DONE, number)
+    return True
+
+
+@kernel
+def collect(job: PhysicsJob) -> None:
+    """Return when the posted job is done, doing it here if the worker has not begun it."""
+    number = job.counters[POSTED]
+    if load_acquire(job.counters, DONE) == number:
+        return
+    if not job.worker_only and _try_job(job, number):
+        return
+    spins = 0
+    while load_acquire(job.counters, DONE) != number:
+        spins += 1
+        if spins > _SPINS:
+            call_c(job.sleep, job.nap)
+
+
+@kernel
+def serve(job: PhysicsJob) -> int:
+    """The worker's loop, until STOP is set."""
+    seen, spins = load_acquire(job.counters, CLAIMED), 0
+    while load_acquire(job.counters, STOP) == 0:
+        number = load_acquire(job.counters, POSTED)
+        spins += 1
+        if number != seen:
+            seen, spins = number, 0
+            _try_job(job, number)
+        elif spins > _SPINS:
+            call_c(job.sleep, job.nap)
+    return 0

@@ -1,0 +1,68 @@
+"""Draws a result with matplotlib."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _cosim.errors import ModelError
+from _cosim.files import replacing
+
+if TYPE_CHECKING:
+    from cosim.result import Result
+
+_BINS = 2000
+_MOST_IN_LEGEND = 12
+
+
+def thin(time: NDArray[Any], values: NDArray[Any], bins: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Keep the ends, the lowest and the highest point of each stretch of time, so peaks survive."""
+    if len(time) <= 4 * bins:
+        return time, values
+    starts = np.unique(np.searchsorted(time, np.linspace(time[0], time[-1], bins, endpoint=False)))
+    lengths = np.diff(starts, append=len(time))
+    kept = [starts, starts + lengths - 1]
+    for extreme in (np.minimum, np.maximum):
+        hits = np.flatnonzero(values == np.repeat(extreme.reduceat(values, starts), lengths))
+        kept.append(hits[np.searchsorted(hits, starts)])
+    rows = np.unique(np.concatenate(kept))
+    return time[rows], values[rows]
+
+
+def plot_result(result: "Result", names: Sequence[str], path: str | os.PathLike[str] | None) -> Any:
+    panels: dict[str, list[str]] = {}
+    for name in names:
+        panels.setdefault(result.units.get(name, "V"), []).append(name)
+    if not panels:
+        raise ModelError("There is nothing to plot. Record at least one signal.")
+    size = (9, 1 + 1.7 * len(panels))
+    if path is None:
+        from matplotlib import pyplot
+
+        figure = pyplot.figure(figsize=size)
+    else:
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=size)
+    axes = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    figure.subplots_adjust(0.09, 0.55 / size[1], 0.8, 1 - 0.4 / size[1], hspace=0.15)
+    for axis, (unit, members) in zip(axes, panels.items(), strict=True):
+        lines = [axis.plot(*thin(result.time, result[name], _BINS), lw=1)[0] for name in members]
+        axis.set_ylabel(unit, parse_math=False)
+        axis.grid(alpha=0.3)
+        shown = lines[:_MOST_IN_LEGEND], members[:_MOST_IN_LEGEND]
+        legend = axis.legend(*shown, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    axes[-1].set_xlabel("time (s)")
+    title = result.title + ("" if result.complete else " (incomplete)")
+    axes[0].set_title(title, parse_math=False, fontsize="medium")
+    if path is not None:
+        with replacing(path) as draft:
+            try:
+                figure.savefig(draft, format=draft.suffix[1:].lower() or "png")
+            except ValueError as problem:
+                raise ModelError(f"Cannot write {path}: {problem}.") from None
+    return figure

@@ -1,0 +1,91 @@
+"""Drains the two tapes into one table, on the circuit's time points or on an even grid."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _cosim.errors import SimulationError
+from _cosim.units import format_quantity
+from cosim.coupling.tape import Tape
+from cosim.signals import Signal
+
+Rows = NDArray[np.float64]  # (rows, 1 + signals): the time, then the signals
+_TAPE_VALUES = 2**17
+
+
+class Recorder:
+    def __init__(self, signals: Sequence[Signal], sample: float | None, start: float) -> None:
+        self.signals = list(signals)
+        self._sample, self._start = sample, start
+        self._sides = [
+            [k for k, signal in enumerate(signals) if signal.on_physics_side == side]
+            for side in (False, True)
+        ]
+        self.circuit_tape, self.physics_tape = (
+            Tape(rows=np.empty((max(64, _TAPE_VALUES // (len(side) + 1)), len(side) + 1)))
+            for side in self._sides
+        )
+        self._last: Rows = np.empty((0, len(signals) + 1))  # the row before those on the tape
+        self._next_sample = math.ceil(start / sample - 1e-9) if sample else 0
+        self.chunks: list[Rows] = []
+        self.sink: Callable[[Rows], None] = self.chunks.append
+        self.aim()
+
+    def aim(self) -> None:
+        """Point the tapes at the signals. A changed resistance changes how its current is read."""
+        for tape, side in zip((self.circuit_tape, self.physics_tape), self._sides, strict=True):
+            sums = [self.signals[k].terms() for k in side]
+            tape.first = np.array(list(accumulate(map(len, sums), initial=0)))
+            tape.weight = np.array([weight for terms in sums for weight, _ in terms])
+            tape.address = np.array([address for terms in sums for _, address in terms])
+
+    def drain(self, settled: float) -> None:
+        """Pass on the rows up to `settled`, and leave room on both tapes."""
+        tape, physics = self.circuit_tape, self.physics_tape
+        count = int(np.searchsorted(tape.rows[: tape.count, 0], settled, "right"))
+        rows = np.empty((count, len(self.signals) + 1))
+        rows[:, [0, *(k + 1 for k in self._sides[0])]] = tape.rows[:count]
+        samples = physics.rows[: physics.count]
+        for column, k in enumerate(self._sides[1], 1):
+            rows[:, k + 1] = self._read(k, rows[:, 0], samples[:, 0], samples[:, column])
+        _keep_from(tape, count)
+        _keep_from(physics, max(physics.count - 1, 0))
+        broken = np.argwhere(np.isnan(rows))
+        self._pass_on(rows[: broken[0, 0]] if len(broken) else rows)
+        if len(broken):
+            row, column = broken[0]
+            raise SimulationError(
+                f"At t = {format_quantity(rows[row, 0], 's')}, {self.signals[column - 1].name} is "
+                "NaN. Check the maths of the part that sets it."
+            )
+
+    def _read(self, signal: int, times: Rows, known_times: Rows, values: Rows) -> Rows:
+        if self.signals[signal].is_discrete:
+            return values[np.searchsorted(known_times, times, "right") - 1]
+        return np.interp(times, known_times, values)
+
+    def _pass_on(self, rows: Rows) -> None:
+        if not len(rows):
+            return
+        known = np.concatenate([self._last, rows[-1:] if not self._sample else rows])
+        self._last = rows[-1:].copy()
+        if self._sample:
+            end = math.floor(rows[-1, 0] / self._sample + 1e-9) + 1
+            times = np.minimum(np.arange(self._next_sample, end) * self._sample, rows[-1, 0])
+            self._next_sample = max(end, self._next_sample)
+            columns = [self._read(k, times, known[:, 0], y) for k, y in enumerate(known.T[1:])]
+            rows = np.column_stack([times, *columns])
+        elif self._start:
+            rows = rows[rows[:, 0] >= self._start]
+        self.sink(rows)
+
+
+def _keep_from(tape: Tape, first: int) -> None:
+    kept = tape.rows[first : tape.count].copy()
+    if 2 * len(kept) > len(tape.rows):
+        tape.rows = np.empty((2 * len(tape.rows), tape.rows.shape[1]))
+    tape.rows[: len(kept)] = kept
+    tape.count = len(kept)

@@ -1,0 +1,282 @@
+"""A simulation once it has begun: both engines, the exchange between them, and the recorder."""
+
+import math
+import time as clock
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from _cosim import contract
+from _cosim.contract import Gate
+from _cosim.entry import entry_point
+from _cosim.errors import ModelError, SimulationError, warn
+from _cosim.hooks import HookLinker
+from _cosim.native import call
+from _cosim.units import format_quantity
+from circuits.circuit import Circuit
+from circuits.element import Element
+from circuits.engine import CircuitEngine
+from circuits.hook_stamps import write_feeds
+from circuits.solver import NEEDS_MEMORY
+from components.component import Component
+from components.halves import check_constants, fill_parameters, initialize, make_halves
+from cosim.coupling import exchange
+from cosim.coupling.build import Slot, build_checkpoint, build_means, build_predictor, mailbox_slots
+from cosim.coupling.exchange import Exchange, advance
+from cosim.coupling.prediction import predict, take_sample
+from cosim.coupling.tape import write_row
+from cosim.coupling.window_length import SAFE_GAIN, WindowLength
+from cosim.mounting import MountedParts
+from cosim.recorder import Recorder
+from cosim.signals import Signals, signal_name
+from cosim.worker import Worker, usable_cores
+from physics.model import Model
+from physics.options import Options
+
+_PAUSE_SECONDS = 0.02  # of wall clock, about, between looks at Ctrl-C
+_WORKER_DELAY = 0.002  # a run shorter than this by the wall clock is not worth a thread
+_FIRST_WINDOW = 1e-8  # s
+
+
+@dataclass(frozen=True)
+class Settings:
+    threads: int | None
+    dt: float | None
+    exchange: float | None
+    max_step: float | None
+    tolerance: float
+    record: Sequence[str] | None
+    sample: float | None
+    jit: bool
+    seed: int
+
+
+class Runtime:
+    def __init__(
+        self, circuit: Circuit, model: Model | None, options: Options, settings: Settings
+    ) -> None:
+        self.settings, self.options = settings, options
+        self.parts = [p for e in circuit if isinstance(e, Component) for p in e.family()]
+        self._gates = Gate(phase=contract.IDLE), Gate(phase=contract.IDLE)
+        for part in self.parts:
+            check_constants(part)
+            make_halves(part, *self._gates, settings.seed)
+        linker = HookLinker(settings.jit)
+        self.engine = CircuitEngine(
+            circuit, linker, self._gates[0], settings.tolerance, settings.dt
+        )
+        self.mounted = None
+        if model or any(part.component_logic for part in self.parts):
+            self.mounted = MountedParts(model, self.parts, self._gates[1], options)
+        self.signals = Signals(self.engine, self.parts, self.mounted)
+        asked = (
+            [*self.signals.usual, *circuit.printed] if settings.record is None else settings.record
+        )
+        recorded = [self.signals.find(name) for name in dict.fromkeys(map(signal_name, asked))]
+        self.recorder = Recorder(recorded, settings.sample, circuit.record_from)
+        self._views = {
+            id(logic): view
+            for (logic, _, _), view in zip(self.engine.layout.hooks, self.engine.views, strict=True)
+        }
+        for part in self.parts:
+            self._initialize(part, 0.0)
+        self.engine.compile()
+        self._build_exchange(linker)
+        self._start()
+        self._budget = 16
+        self._warned: set[str] = set()
+
+    def _initialize(self, part: Component, time: float) -> None:
+        for half in part._halves[::-1]:
+            initialize(half, time, *filter(None, [self._views.get(id(half))]))
+
+    def _build_exchange(self, linker: HookLinker) -> None:
+        settings, solver, mounted = self.settings, self.engine.solver, self.mounted
+        self._to_physics = list(mailbox_slots(self.parts, "to_physics"))
+        self._to_circuit = list(mailbox_slots(self.parts, "to_circuit"))
+        has_loop = bool(self._to_physics and self._to_circuit)
+        self._to_circuit += mounted.watched_joints() if mounted else ()
+        means = build_means(self._to_physics)
+        predictor, probe = build_predictor(self._to_circuit, settings.tolerance)
+        solver.feeds = predictor.feeds
+        first = _FIRST_WINDOW if self._to_circuit else math.inf
+        logics = [logic for logic, _, _ in self.engine.layout.hooks]
+        self.exchange = Exchange(
+            solver=solver,
+            run_solver=self.engine.entry,
+            means=means,
+            predictor=predictor,
+            probe=probe,
+            length=WindowLength(
+                nominal=first,
+                cap=8 * first,
+                tick=settings.dt or 0.0,
+                shortest=settings.exchange or settings.dt or 0.0,
+                has_loop=has_loop,
+                jitters=bool(self._to_physics) and not settings.exchange,
+                since_probe=101,
+            ),
+            checkpoint=build_checkpoint([solver.state, means], logics, copies=2),
+            circuit_tape=self.recorder.circuit_tape,
+            physics_tape=self.recorder.physics_tape,
+            has_physics=mounted is not None,
+            retakes_at=-1.0,
+        )
+        self._advance = entry_point(advance, Exchange, label="the coupling")
+        self._worker = None
+        if mounted:
+            job = self.exchange.job = mounted.link(linker)
+            if (settings.threads or usable_cores()) > 1:
+                self._worker = Worker(job)
+                job.worker_only = any(hooks.interpreted for hooks in mounted.linked)
+
+    def _start(self) -> None:
+        predictor = self.exchange.predictor
+        if self.mounted:
+            if status := call(self.exchange.job.run_job, self.exchange.job, 0):
+                raise self.mounted.failure(status)
+            take_sample(predictor, 0.0)
+            for k in np.flatnonzero(~np.isfinite(predictor.history[0])):
+                raise self._bad_slot(self._to_circuit[k])
+            predict(predictor)
+            write_feeds(predictor.feeds, 0.0)
+            write_row(self.recorder.physics_tape, 0.0)
+        self.engine.start()
+        write_row(self.recorder.circuit_tape, 0.0)
+        self._go_idle()
+
+    def _go_idle(self) -> None:
+        self._gates[0].phase = self._gates[1].phase = contract.IDLE
+
+    @property
+    def time(self) -> float:
+        return self.exchange.settled
+
+    def begin_run(self, end: float) -> None:
+        """Take up the settings that depend on where a run ends."""
+        longest = self.settings.max_step or self.engine.circuit.max_step or math.inf
+        self.engine.solver.max_step = min(longest, end / 50)
+        self._run_began = clock.perf_counter()
+        if self._worker and self.exchange.job.worker_only:
+            self._worker.start()
+
+    def advance_to(self, target: float, on_pause: Callable[[], None]) -> None:
+        """Run until both sides stand at `target`. After an exception they stand at `time`."""
+        e = self.exchange
+        e.target, e.span = target, target - e.settled
+        if self.mounted:
+            self.mounted.world._take_options()
+            e.length.longest = self.settings.exchange or self.options.dt
+        try:
+            while True:
+                began, e.budget = clock.perf_counter(), self._budget
+                if self._worker and began - self._run_began > _WORKER_DELAY:
+                    self._worker.start()
+                status = call(self._advance, e, 0)
+                if status == exchange.DONE:
+                    return
+                self._recover(status, clock.perf_counter() - began)
+                on_pause()
+        except BaseException:
+            e.rewind = True
+            call(self._advance, e, 0)
+            e.rewind = False
+            raise
+        finally:
+            self._go_idle()
+
+    def _recover(self, status: int, seconds: float) -> None:
+        """Make it possible to go on from a pause, or raise the error that a status stands for."""
+        e = self.exchange
+        if status == exchange.PAUSED:
+            if e.budget > 0:
+                self.recorder.drain(e.settled)
+            else:
+                factor = min(4.0, _PAUSE_SECONDS / max(seconds, 1e-6))
+                self._budget = max(1, round(self._budget * factor))
+        elif status == exchange.CIRCUIT_FAILED and e.status == NEEDS_MEMORY:
+            self.engine.grow()
+        elif status == exchange.CIRCUIT_FAILED:
+            raise self.engine.failure(e.status)
+        elif status == exchange.PHYSICS_FAILED:
+            assert self.mounted
+            raise self.mounted.failure(e.job.status)
+        elif status == exchange.UNSTABLE:
+            raise self._unstable()
+        else:
+            slots = self._to_physics if status == exchange.BAD_MEAN else self._to_circuit
+            raise self._bad_slot(slots[e.status])
+
+    def _bad_slot(self, slot: Slot) -> Exception:
+        return SimulationError(
+            f"At t = {format_quantity(self.time, 's')}, {slot.part.label} published a "
+            f"{slot.name} that is not finite (NaN or inf). Check its maths and its parameters."
+        )
+
+    def _forced_by(self) -> str:
+        return "exchange" if self.settings.exchange else "dt"
+
+    def _unstable(self) -> Exception:
+        e, name = self.exchange, self._forced_by()
+        window = e.job.end - e.job.start
+        safe = float(f"{0.5 * window * SAFE_GAIN / e.probe.gain:.1g}")
+        return SimulationError(
+            f"At t = {format_quantity(self.time, 's')}, an exchange of "
+            f"{format_quantity(window, 's')} is too long for "
+            f"{self._to_circuit[e.probe.worst].part.label}: the loop through circuit and mechanism "
+            f"has a gain of {e.probe.gain:.2g} in that time, and diverges. {name}={safe:g} is "
+            f"safe; or leave {name}= out, and it is chosen for you."
+        )
+
+    def end_run(self) -> None:
+        if self._worker:
+            self._worker.stop()
+        self.recorder.drain(self.time)
+
+    def warn_of_forced_steps(self) -> None:
+        """Say so if a step that the user fixed has cost accuracy."""
+        messages = {}
+        if self.engine.solver.state.missed_edges > 10:
+            messages["edges"] = (
+                "Edges keep falling between the ticks of dt=, which changes the widths of pulses. "
+                "Choose a dt that divides them, or leave it out."
+            )
+        predictor = self.exchange.predictor
+        if self.exchange.length.shortest and self.time:
+            errors = np.sqrt(predictor.squared_miss / self.time)
+            peaks = np.maximum(predictor.highest, -predictor.lowest)
+            for k in np.flatnonzero(errors > 0.02 * peaks + 1e-7)[:1]:
+                slot, name = self._to_circuit[k], self._forced_by()
+                messages["exchange"] = (
+                    f"With this {name}=, the {slot.name} of {slot.part.label} strayed from its "
+                    f"prediction by {errors[k] / peaks[k]:.0%} of its peak (RMS). Shorten {name}, "
+                    "or leave it out."
+                )
+        for key in messages.keys() - self._warned:
+            self._warned.add(key)
+            warn(messages[key])
+
+    def on_change(self, element: Element, name: str) -> None:
+        """Take up a parameter or a command that Python has set."""
+        if any(gate.phase != contract.IDLE for gate in self._gates):
+            raise ModelError(
+                f"{element.name}.{name} cannot be set from inside a hook. Set it from a controller."
+            )
+        solver = self.engine.solver
+        solver.state.jump = True
+        if isinstance(element, Component):
+            role = element.declarations[name].role
+            if role == "command":
+                for half in element._halves:
+                    if name in half.declarations:
+                        half._fill(name, element._values[name])
+                return
+            check_constants(element)
+            for part in element.family():
+                fill_parameters(part)
+                self._initialize(part, self.time)
+        self.engine.reload(element)
+        if solver.retake_charges:
+            self.exchange.retakes_at = self.time
+            self.recorder.aim()

@@ -1,0 +1,71 @@
+"""Finds signals by name."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from _cosim.errors import UnknownNameError, suggest
+from _cosim.native import peek
+from _cosim.record import address_of
+from circuits.engine import CircuitEngine
+from components.component import Component
+from cosim.mounting import MountedParts
+
+
+class Signal(NamedTuple):
+    name: str
+    unit: str
+    terms: Callable[[], list[tuple[float, int]]]  # the sum of weight * (the double at an address)
+    on_physics_side: bool
+    is_discrete: bool = False  # held between samples, rather than interpolated
+
+    def read(self) -> float:
+        return sum(weight * peek(address) for weight, address in self.terms())
+
+
+def signal_name(name: str) -> str:
+    """Return the one spelling of a signal's name."""
+    name = str(name).strip().lower()
+    return "".join(name.split()) if name.endswith(")") else name
+
+
+class Signals:
+    """Every signal of a running simulation. `usual` lists those that are recorded by default."""
+
+    def __init__(
+        self, engine: CircuitEngine, parts: Sequence[Component], mounted: MountedParts | None
+    ) -> None:
+        self._engine = engine
+        self._fixed: dict[str, Signal] = {}
+        self.usual = [f"v({node})" for node in engine.layout.nodes if node != "0"]
+        for part in parts:
+            for name, declaration in part.signals.items():
+                holder = part._holder(name)
+                is_physics = vars(holder)["_gate"] is not engine.solver.hooks.gate
+                address, unit = address_of(holder, name), declaration.unit or ""
+                full_name = f"{part.name}.{name}".lower()
+                self._add(full_name, address, unit, is_physics, declaration.kind is not float)
+                self.usual.append(full_name)
+        if mounted:
+            for name, address, unit in mounted.world._joint_signals():
+                if name.rpartition(".")[0] in mounted.named_joints:
+                    self._add(name, address, unit, True, False)
+                    self.usual.append(name)
+            for name, address, unit in mounted.world._body_signals():
+                self._add(name, address, unit, True, False)
+
+    def _add(self, name: str, address: int, unit: str, is_physics: bool, is_discrete: bool) -> None:
+        self._fixed.setdefault(
+            name, Signal(name, unit, lambda: [(1.0, address)], is_physics, is_discrete)
+        )
+
+    def names(self) -> list[str]:
+        currents = [f"i({name})" for name in self._engine.layout.currents]
+        return list(dict.fromkeys([*self.usual, *currents, *self._fixed]))
+
+    def find(self, name: str) -> Signal:
+        name = signal_name(name)
+        if name in self._fixed:
+            return self._fixed[name]
+        if probe := self._engine.probe(name):
+            return Signal(name, probe[1], probe[0], False)
+        raise UnknownNameError(f"There is no signal '{name}'. {suggest(name, self.names())}")

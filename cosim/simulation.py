@@ -1,0 +1,265 @@
+"""`Simulation`: a circuit, a mechanism and controllers, run as one system."""
+
+import copy
+import os
+import time as clock
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from _cosim.declarations import Declaration, read_positive
+from _cosim.errors import CosimError, ModelError
+from circuits.circuit import Circuit
+from circuits.element import Element
+from circuits.netlist.reader import read_netlist
+from components.component import Component
+from cosim.catalogue import part_types
+from cosim.mounting import FRAME
+from cosim.result import Result
+from cosim.runtime import Runtime, Settings
+from cosim.schedule import NO_STATE, Controller
+from cosim.worker import Interrupts
+from physics.builder import ModelBuilder
+from physics.model import Model
+from physics.options import Options
+from physics.rigidbody import Rigidbody
+from physics.world import World
+
+E = TypeVar("E", bound=Element)
+F = TypeVar("F", bound=Callable[..., Any])
+Seconds = float | str
+
+
+class Simulation:
+    """Either the circuit or the model may be left out. Both are copied, so they can be used again.
+
+    threads: 1 keeps physics on the calling thread; the default is 2 if there are two cores.
+    dt: a fixed tick for the circuit, in place of error control.
+    exchange: a fixed time between exchanges, in place of the automatic choice.
+    max_step: the longest step of the circuit; at most a fiftieth of the time at which a run ends.
+    tolerance: of waveforms and of exchanged values, as a share of their peaks.
+    record: the signals to record, in place of node voltages and part, joint and `.print` signals.
+    sample: record on an even grid of this period, in place of at every time point.
+    jit: False runs every hook as plain Python, for a debugger.
+    seed: of the parts' random streams.
+    """
+
+    def __init__(
+        self,
+        circuit: Circuit | None = None,
+        model: Model | None = None,
+        *,
+        threads: int | None = None,
+        dt: Seconds | None = None,
+        exchange: Seconds | None = None,
+        max_step: Seconds | None = None,
+        tolerance: float = 1e-3,
+        record: Iterable[str] | None = None,
+        sample: Seconds | None = None,
+        jit: bool = True,
+        seed: int = 0,
+    ) -> None:
+        if not isinstance(circuit, Circuit | None) or not isinstance(model, Model | None):
+            raise ModelError(
+                "Simulation takes a Circuit and then a built Model. For a mechanism alone write "
+                "Simulation(model=builder.build()); for files, use cs.load."
+            )
+        if threads not in (None, 1, 2):
+            raise ModelError(f"threads is {threads!r}; it must be 1 or 2.")
+        self.circuit = copy.deepcopy(circuit) if circuit else Circuit()
+        self.model = model
+        self.options = copy.copy(model.options) if model else Options()
+        times = {"dt": dt, "exchange": exchange, "max_step": max_step, "sample": sample}
+        self._settings = Settings(
+            threads=threads,
+            tolerance=Declaration("param", limits=(1e-9, 0.1)).convert(tolerance, "tolerance"),
+            record=None if record is None else [record] if isinstance(record, str) else [*record],
+            jit=jit,
+            seed=seed,
+            **{n: None if t is None else read_positive(t, "s", n) for n, t in times.items()},
+        )
+        self._check_on_ticks(self._settings.exchange, "exchange")
+        self._controllers: list[Controller] = []
+        self._runtime: Runtime | None = None
+        self._running = False
+        self._complete = True
+        self._wall_seconds = 0.0
+
+    def add(self, element: E, *more: Element) -> E:
+        """Add elements or parts before the first run, and return the first of them."""
+        for each in (element, *more):
+            if isinstance(each, Element) and vars(each).get("_owner", self) is not self:
+                raise ModelError(f"{each.label} is in another simulation. Make a new one for this.")
+        if self._runtime:
+            raise ModelError("The run has begun, so nothing can be added. Add all parts first.")
+        self.circuit.add(element, *more)
+        for each in (element, *more):
+            each._owner = self
+        return element
+
+    def __getitem__(self, name: str) -> Any:
+        """Return an element or a part, whose parameters can be read and set."""
+        return self.circuit[name]
+
+    def every(self, period: Seconds, state: Any = NO_STATE) -> Callable[[F], F]:
+        """Decorate a controller, which is called as f(t), or f(t, state), now and each period."""
+        seconds = read_positive(period, "s", "The period of sim.every(period)")
+        self._check_on_ticks(seconds, "A controller's period")
+
+        def register(function: F) -> F:
+            self._controllers.append(Controller(function, seconds, self.time, state))
+            return function
+
+        return register
+
+    @property
+    def time(self) -> float:
+        """The simulated time, in s."""
+        return self._runtime.time if self._runtime else 0.0
+
+    def read(self, signal: str) -> float:
+        """Return the present value of a signal, as a controller would measure it."""
+        runtime = self._begun()
+        had_flows = runtime.engine.solver.needs_flows
+        found = runtime.signals.find(signal)
+        if runtime.engine.solver.needs_flows and not had_flows and self.time:
+            runtime.engine.solver.needs_flows = False
+            raise ModelError(f"{signal} is only worked out if it is recorded. Add it to record=.")
+        return found.read()
+
+    def body(self, name: str) -> Rigidbody:
+        """Return a body, to read or to push from a controller."""
+        return self._world().body(name)
+
+    def joint(self, name: str) -> Rigidbody:
+        """Return the body that a joint carries."""
+        return self._world().joint(name)
+
+    def _world(self) -> World:
+        mounted = self._begun().mounted
+        if not mounted:
+            raise ModelError("This simulation has no mechanism. Give it a model or a URDF.")
+        return mounted.world
+
+    def run(
+        self, duration: Seconds | None = None, *, progress: Callable[[float], None] | None = None
+    ) -> Result:
+        """Carry on for a duration (by default, to the end of `.tran`), and return all so far.
+
+        `progress` is called now and then with the simulated time. If an exception stops the run,
+        `sim.result` has the samples up to there.
+        """
+        if duration is None:
+            if (self.circuit.stop or 0.0) <= self.time:
+                raise ModelError("How long should it run? Give a duration, or a .tran line.")
+            duration = (self.circuit.stop or 0.0) - self.time
+        seconds = read_positive(duration, "s", "The duration")
+        self._check_on_ticks(seconds, "The duration")
+        if self._running:
+            raise ModelError("run cannot be called from a controller. Return from it instead.")
+        runtime, began = self._begun(), clock.perf_counter()
+        end = self.time + seconds
+        self._running, self._complete = True, False
+        try:
+            with Interrupts() as interrupts:
+                try:
+                    runtime.begin_run(end)
+                    self._run_until(runtime, end, interrupts, progress)
+                finally:
+                    interrupts.deferred = True
+                    self._running = False
+                    self._wall_seconds += clock.perf_counter() - began
+                    runtime.end_run()
+        except CosimError as problem:
+            problem.result = self.result
+            raise
+        self._complete = True
+        runtime.warn_of_forced_steps()
+        return self.result
+
+    def _run_until(
+        self,
+        runtime: Runtime,
+        end: float,
+        interrupts: Interrupts,
+        progress: Callable[[float], None] | None,
+    ) -> None:
+        def on_pause() -> None:
+            interrupts.check()
+            if progress:
+                progress(runtime.time)
+
+        while (now := runtime.time) < end:
+            interrupts.deferred = False
+            on_pause()
+            for controller in self._controllers:
+                if controller.is_due(now):
+                    controller.run()
+                    runtime.engine.solver.state.jump = True
+            interrupts.deferred = True
+            stops = (c.due for c in self._controllers if c.due < end - 1e-7 * c.period)
+            runtime.advance_to(min(stops, default=end), on_pause)
+
+    @property
+    def result(self) -> Result:
+        """All that has been recorded; its `complete` is False if the last run was stopped."""
+        runtime = self._begun()
+        recorder, solver = runtime.recorder, runtime.engine.solver
+        if not runtime.exchange.is_open:
+            recorder.drain(self.time)
+        return Result(
+            list(recorder.chunks) or [np.empty((0, len(recorder.signals) + 1))],
+            {signal.name: signal.unit for signal in recorder.signals},
+            complete=self._complete,
+            printed=self.circuit.printed,
+            title=self.circuit.title,
+            statistics={
+                "wall_seconds": self._wall_seconds,
+                "steps": solver.steps,
+                "rejected_steps": solver.rejections,
+                "iterations": solver.iterations,
+                "exchanges": runtime.exchange.windows,
+                "repeated_exchanges": runtime.exchange.repeats,
+            },
+        )
+
+    def _begun(self) -> Runtime:
+        if self._runtime is None:
+            if not self.model and not any(True for _ in self.circuit):
+                raise ModelError("There is nothing to simulate. Add elements, or give a model.")
+            runtime = self._runtime = Runtime(
+                self.circuit, self.model, self.options, self._settings
+            )
+            for element in self.circuit:
+                element._on_change = runtime.on_change
+            if runtime.mounted and runtime.mounted.displayed:
+                dt = self._settings.dt
+                frame = max(1, round(FRAME / dt)) * dt if dt else FRAME
+                self._controllers.append(Controller(runtime.mounted.display, frame, 0.0))
+        return self._runtime
+
+    def _check_on_ticks(self, seconds: float | None, label: str) -> None:
+        dt = self._settings.dt
+        if dt and seconds and (abs(seconds / dt - round(seconds / dt)) > 1e-6 or seconds < dt / 2):
+            raise ModelError(f"{label} is {seconds:g} s; make it a multiple of dt={dt:g}.")
+
+
+def load(
+    netlist: str | os.PathLike[str] | None = None,
+    urdf: str | os.PathLike[str] | None = None,
+    *,
+    parts: Iterable[type[Component] | str | os.PathLike[str]] | str | os.PathLike[str] = (),
+    **settings: Any,
+) -> Simulation:
+    """Read a netlist and a URDF, whose root link is fixed. The settings are a Simulation's.
+
+    `parts` are classes, or Python files of them, that X lines may name beside the built-in ones.
+    """
+    circuit = read_netlist(netlist, part_types(parts)) if netlist is not None else None
+    model = None
+    if urdf is not None:
+        builder = ModelBuilder()
+        builder.add_robot(urdf, fixed=True)
+        model = builder.build()
+    return Simulation(circuit, model, **settings)

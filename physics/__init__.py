@@ -1,0 +1,1 @@
+"""Rigid bodies in reduced coordinates: describing, building and stepping a mechanism."""

@@ -1,0 +1,43 @@
+"""Reads the numbers that describe a mechanism, refusing those that cannot be."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _cosim.declarations import NOT_NEGATIVE, Declaration, read_number
+from _cosim.errors import ModelError
+
+
+def vector(value: Any, unit: str | None, label: str, length: int = 3) -> NDArray[np.float64]:
+    items = [value] if isinstance(value, str) or not hasattr(value, "__iter__") else list(value)
+    numbers = [read_number(item, unit, label) for item in items]
+    if len(numbers) != length or not all(map(math.isfinite, numbers)):
+        raise ModelError(f"{label} is {value!r}; it must be {length} finite numbers.")
+    return np.array(numbers)
+
+
+def direction(value: Any, label: str, length: int = 3) -> NDArray[np.float64]:
+    """Return an axis or a quaternion scaled to length 1."""
+    numbers = vector(value, None, label, length)
+    if not numbers.any():
+        raise ModelError(f"{label} is zero, which has no direction. Give one that is not.")
+    return numbers / np.linalg.norm(numbers)
+
+
+def not_negative(value: Any, unit: str | None, label: str) -> float:
+    return float(Declaration("param", unit=unit, limits=NOT_NEGATIVE).convert(value, label))
+
+
+def inertia_matrix(value: Any, label: str) -> NDArray[np.float64]:
+    """Read one moment, three principal moments, or a 3 x 3 matrix, in kg m^2."""
+    shape = np.shape(value)
+    if shape == (3, 3):
+        matrix = vector(np.ravel(value), "kg*m^2", label, 9).reshape(3, 3)
+    else:
+        matrix = np.diag(vector(value if shape else [value] * 3, "kg*m^2", label))
+    slack = 1e-9 * np.abs(matrix).max()
+    if np.abs(matrix - matrix.T).max() > slack or np.linalg.eigvalsh(matrix)[0] < -slack:
+        raise ModelError(f"{label} must be symmetric, with no negative principal moment.")
+    return matrix

@@ -1,0 +1,217 @@
+"""A handle on one body and its joint, for hooks and for plain Python alike."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from _cosim import contract
+from _cosim.contract import Gate
+from _cosim.errors import ContractError, ModelError, UnknownAttributeError, suggest
+from _cosim.native import scalar_or_vector
+from _cosim.record import Floats, Record
+from physics.joints import PRISMATIC, REVOLUTE
+from physics.spatial import ZERO, get, get_quat, norm, put, rotate
+from physics.state import Mechanism
+
+
+class Rigidbody(Record):
+    """Values are SI, and vectors are in the world. What is applied stays until it is changed."""
+
+    _mechanism: Mechanism
+    _body: int
+    _row: int  # of `Pushes`
+    _gate: Gate
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        member = getattr(type(self), name, None)
+        if member is None or (isinstance(member, property) and member.fset is None):
+            settable = [n for n, m in vars(Rigidbody).items() if getattr(m, "fset", None)]
+            raise UnknownAttributeError(f"'{name}' cannot be set. {suggest(name, settable)}")
+        super().__setattr__(name, value)
+
+    def _check_push(self, value: float, least: float = -math.inf) -> None:
+        if self._gate.phase == contract.UPDATE:
+            raise ContractError(_NO_PUSH_FROM_UPDATE)
+        if value < least:
+            raise ModelError("Friction, damping, mass and inertia cannot be negative.")
+        if not abs(value) < math.inf:
+            raise ModelError("It applied a value that is not finite (NaN or inf). Check its maths.")
+
+    def _check_hinge(self) -> None:
+        if self._mechanism.tree.kind[self._body] != REVOLUTE:
+            raise ModelError(
+                "That needs a hinge, but this joint is not revolute. Name one that is."
+            )
+
+    def _check_slide(self) -> None:
+        if self._mechanism.tree.kind[self._body] != PRISMATIC:
+            raise ModelError(
+                "That needs a slide, but this joint is not prismatic. Name one that is."
+            )
+
+    def _check_axis(self) -> None:
+        if not self.is_hinge and self._mechanism.tree.kind[self._body] != PRISMATIC:
+            raise ModelError("That needs a revolute or a prismatic joint. Name one that is.")
+
+    def apply_torque(self, torque: Any) -> None:
+        """Apply N m: a number acts about the hinge, on child and parent; a vector is external."""
+        is_scalar, x, y, z = scalar_or_vector(torque)
+        self._check_push(x + y + z)
+        if is_scalar:
+            self._check_hinge()
+        pushes = self._mechanism.pushes
+        put(pushes.torque, self._row, ZERO if is_scalar else (x, y, z))
+        if self.is_hinge:
+            pushes.effort[self._row] = x if is_scalar else 0.0
+
+    def apply_force(self, force: Any) -> None:
+        """Apply N: a number acts along the slide, on child and parent; a vector at the centre."""
+        is_scalar, x, y, z = scalar_or_vector(force)
+        self._check_push(x + y + z)
+        if is_scalar:
+            self._check_slide()
+        pushes = self._mechanism.pushes
+        put(pushes.force, self._row, ZERO if is_scalar else (x, y, z))
+        if not self.is_hinge:
+            pushes.effort[self._row] = x if is_scalar else 0.0
+
+    def apply_joint_friction(self, breakaway: float) -> None:
+        """Add dry friction to the joint, in N m or N. It holds a joint that is pushed by less."""
+        self._check_push(breakaway, 0.0)
+        self._check_axis()
+        self._mechanism.pushes.friction[self._row] = breakaway
+
+    def apply_joint_damping(self, damping: float) -> None:
+        """Add viscous friction to the joint, in N m s/rad or N s/m. Any amount is stable."""
+        self._check_push(damping, 0.0)
+        self._check_axis()
+        self._mechanism.pushes.damping[self._row] = damping
+
+    def apply_joint_limits(self, lower: float, upper: float) -> None:
+        """Add inelastic stops to the joint, in rad or m."""
+        self._check_push(0.0)
+        self._check_axis()
+        if not lower <= upper:
+            raise ModelError("The lower limit is above the upper. Give them in that order.")
+        self._mechanism.pushes.lower[self._row] = lower
+        self._mechanism.pushes.upper[self._row] = upper
+
+    @property
+    def reflected_inertia(self) -> float:
+        """A rotor's inertia as the joint feels it (N^2 J), in kg m^2; in kg on a slide."""
+        return self._mechanism.pushes.reflected_inertia[self._row]
+
+    @reflected_inertia.setter
+    def reflected_inertia(self, inertia: float) -> None:
+        self._check_push(inertia, 0.0)
+        self._check_axis()
+        self._mechanism.pushes.reflected_inertia[self._row] = inertia
+
+    @property
+    def reflected_inertia_gear_ratio(self) -> float:
+        """Turns of that rotor for one of the joint (N). It decides the reaction on the housing."""
+        return self._mechanism.pushes.gear_ratio[self._row]
+
+    @reflected_inertia_gear_ratio.setter
+    def reflected_inertia_gear_ratio(self, ratio: float) -> None:
+        self._check_push(ratio)
+        if ratio == 0.0:
+            raise ModelError("A gear ratio cannot be 0. Give 1 for a direct drive.")
+        self._mechanism.pushes.gear_ratio[self._row] = ratio
+
+    @property
+    def added_mass(self) -> float:
+        """Mass, in kg, that rides at the body's centre of mass, such as a plunger."""
+        return self._mechanism.pushes.added_mass[self._row]
+
+    @added_mass.setter
+    def added_mass(self, mass: float) -> None:
+        self._check_push(mass, 0.0)
+        self._mechanism.pushes.added_mass[self._row] = mass
+
+    @property
+    def is_hinge(self) -> bool:
+        return self._mechanism.tree.kind[self._body] == REVOLUTE
+
+    @property
+    def joint_position(self) -> float:
+        """The position of a hinge, in rad, or of a slide, in m."""
+        self._check_axis()
+        return self._mechanism.state.q[self._mechanism.tree.first_q[self._body]]
+
+    @property
+    def joint_velocity(self) -> float:
+        self._check_axis()
+        return self._mechanism.state.v[self._mechanism.tree.first_dof[self._body]]
+
+    @property
+    def hinge_angle(self) -> float:
+        """In rad, counting whole turns."""
+        self._check_hinge()
+        return self.joint_position
+
+    @property
+    def spin_rate(self) -> float:
+        """In rad/s about the hinge, relative to the parent."""
+        self._check_hinge()
+        return self.joint_velocity
+
+    @property
+    def slide_position(self) -> float:
+        self._check_slide()
+        return self.joint_position
+
+    @property
+    def slide_speed(self) -> float:
+        self._check_slide()
+        return self.joint_velocity
+
+    @property
+    def hinge_axis(self) -> Floats:
+        """The unit axis of the hinge or slide."""
+        self._check_axis()
+        m = self._mechanism
+        quat = get_quat(m.state.orientation, self._body)
+        return np.array(rotate(quat, get(m.tree.axis, self._body)))
+
+    @property
+    def position(self) -> Floats:
+        """The origin of the body's frame."""
+        return np.array(get(self._mechanism.state.position, self._body))
+
+    @property
+    def orientation(self) -> Floats:
+        """A quaternion (x, y, z, w)."""
+        return np.array(get_quat(self._mechanism.state.orientation, self._body))
+
+    @property
+    def center_of_mass(self) -> Floats:
+        return np.array(get(self._mechanism.state.centre, self._body))
+
+    @property
+    def linear_velocity(self) -> Floats:
+        """The velocity of `position`."""
+        return np.array(get(self._mechanism.state.linear_velocity, self._body))
+
+    @property
+    def angular_velocity(self) -> Floats:
+        return np.array(get(self._mechanism.state.angular_velocity, self._body))
+
+    @property
+    def mass(self) -> float:
+        """In kg, with all that parts have added."""
+        pushes, mass = self._mechanism.pushes, self._mechanism.tree.mass[self._body]
+        for row in range(len(pushes.body)):
+            if pushes.body[row] == self._body:
+                mass += pushes.added_mass[row]
+        return mass
+
+    @property
+    def weight(self) -> float:
+        """The mass times the strength of gravity, in N."""
+        gravity = self._mechanism.gravity
+        return self.mass * norm((gravity[0], gravity[1], gravity[2]))
+
+
+_NO_PUSH_FROM_UPDATE = "It may not push a body here. " + contract.UPDATE_RULE
