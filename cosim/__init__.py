@@ -31,6 +31,13 @@ from components.parts.h_bridge import HBridge
 from components.parts.pid import PID
 from components.parts.solenoid import Solenoid
 from components.parts.voice_coil import VoiceCoil
+from cosim._names.actuators import *  # noqa: F403
+from cosim._names.collision import *  # noqa: F403
+from cosim._names.contact import *  # noqa: F403
+from cosim._names.drives import *  # noqa: F403
+from cosim._names.shapes import *  # noqa: F403
+from cosim._names.spice import *  # noqa: F403
+from cosim._names.workbench import *  # noqa: F403
 from cosim.result import Result
 from cosim.simulation import Simulation, load
 from physics.builder import Body, ModelBuilder

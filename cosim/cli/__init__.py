@@ -1,5 +1,7 @@
-"""The `cosim` command. Each subcommand is a module of this package."""
+"""The `cosim` command. Each subcommand is a module of this package, and has its name."""
 
+import importlib
+import pkgutil
 import sys
 import warnings
 from typing import Any
@@ -7,10 +9,17 @@ from typing import Any
 import click
 
 from _cosim.errors import CosimError, CosimWarning
-from cosim.cli.run import run
 
 
 class _Commands(click.Group):
+    def list_commands(self, context: click.Context) -> list[str]:
+        return [info.name for info in pkgutil.iter_modules(__path__) if info.name[0] != "_"]
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        if name not in self.list_commands(context):
+            return None
+        return getattr(importlib.import_module(f"{__name__}.{name}"), name)
+
     def invoke(self, context: click.Context) -> Any:
         """Show our own errors and warnings as plain text, with no traceback."""
         with warnings.catch_warnings():
@@ -36,6 +45,3 @@ class _Commands(click.Group):
 @click.version_option(package_name="circuit-cosim")
 def main() -> None:
     """Simulate a circuit and the mechanism it drives as one system."""
-
-
-main.add_command(run)
