@@ -192,8 +192,7 @@ def _explain(problem: Exception) -> str:
 
 def _emit(results: Sequence[Any]) -> MachineCode:
     generator = cpu_target.target_context.codegen()
-    whole = codegen.JITCodeLibrary(generator, "cosim")
-    module = whole._final_module
+    module = codegen.JITCodeLibrary(generator, "cosim")._final_module
     libraries = [result.library for result in results]
     for library in libraries:  # grows as it goes
         if isinstance(library, _LoweredLibrary):
@@ -209,13 +208,23 @@ def _emit(results: Sequence[Any]) -> MachineCode:
     for number, result in enumerate(results):
         function = module.get_function(result.fndesc.llvm_func_name)
         function.name, function.linkage = f"cosim_entry_{number}", llvm.Linkage.external
-    whole._optimize_final_module()
+    _optimise(module, generator)
     outside = [s.name for s in (*module.functions, *module.global_variables) if s.is_declaration]
     return MachineCode(
         generator._tm.emit_object(module),
         needs_numba=not all(_C_LIBRARY.fullmatch(name) for name in outside),
         cacheable=not any(_holds_address(library) for library in libraries),
     )
+
+
+def _optimise(module: Any, generator: Any) -> None:
+    """Our loops are short, so vectorising and unrolling them costs more than it saves."""
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
+    builder = llvm.create_pass_builder(generator._tm, tuning)
+    passes = builder.getModulePassManager()
+    passes.add_refprune_pass()
+    passes.run(module, builder)
 
 
 def _holds_address(library: Any) -> bool:

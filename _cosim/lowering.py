@@ -126,6 +126,13 @@ def word_at(builder: Any, record: Any, offset: int, kind: Any = WORD) -> Any:
     return builder.bitcast(word, kind.as_pointer())
 
 
+def _fixed_word(builder: Any, record: Any, offset: int, kind: Any = WORD) -> Any:
+    """Load a pointer or a length. Only Python changes those, so LLVM may keep it in a register."""
+    value = builder.load(word_at(builder, record, offset, kind))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
 def _call(context: Any, builder: Any, function: Any, kinds: Any, values: Any) -> Any:
     signature = function.version(tuple(kinds)).signature
     compiled = context.get_function(FunctionType(function), signature)
@@ -142,7 +149,7 @@ def _get(context: Any, builder: Any, record: RecordType, pointer: Any, name: str
         return _get_array(context, builder, pointer, member, record.field_type(member))
     if isinstance(member, Field):
         stored = cgutils.voidptr_t if isinstance(member, Nested) else WORD
-        return builder.load(word_at(builder, pointer, member.offset, stored))
+        return _fixed_word(builder, pointer, member.offset, stored)
     if isinstance(member, property):
         return _call(context, builder, record.scope.function(member.fget), [record], [pointer])
     if isinstance(member, staticmethod) or inspect.isfunction(member):
@@ -164,18 +171,18 @@ def _get_scalar(context: Any, builder: Any, pointer: Any, field: Scalar) -> Any:
 def _get_array(context: Any, builder: Any, pointer: Any, field: Array, kind: Any) -> Any:
     if kind == INDICES:
         indices = context.make_helper(builder, kind)
-        indices.data = builder.load(word_at(builder, pointer, field.offset, indices.data.type))
-        indices.size = builder.load(word_at(builder, pointer, field.offset + 1))
+        indices.data = _fixed_word(builder, pointer, field.offset, indices.data.type)
+        indices.size = _fixed_word(builder, pointer, field.offset + 1)
         return indices._getvalue()
     array = context.make_array(kind)(context, builder)
     shape = [
-        builder.load(word_at(builder, pointer, field.offset + 1 + axis)) if n is None else WORD(n)
+        _fixed_word(builder, pointer, field.offset + 1 + axis) if n is None else WORD(n)
         for axis, n in enumerate(field.layout.shape)
     ]
     strides = [WORD(np.dtype(field.layout.dtype).itemsize)]
     for length in shape[:0:-1]:
         strides.insert(0, builder.mul(strides[0], length))
-    data = builder.load(word_at(builder, pointer, field.offset, array.data.type))
+    data = _fixed_word(builder, pointer, field.offset, array.data.type)
     populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=None)
     return array._getvalue()
 
@@ -189,7 +196,7 @@ def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> No
         return
     if isinstance(field, Field) and field.guard is not None:
         gate = record.kind._fields["_gate"]
-        gate_pointer = builder.load(word_at(builder, pointer, gate.offset, cgutils.voidptr_t))
+        gate_pointer = _fixed_word(builder, pointer, gate.offset, cgutils.voidptr_t)
         phase = builder.load(word_at(builder, gate_pointer, gate.kind._fields["phase"].offset))
         with cgutils.if_zero(builder, builder.and_(phase, WORD(field.guard))):
             context.call_conv.return_user_exc(builder, ContractError, ())
