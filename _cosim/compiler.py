@@ -200,7 +200,8 @@ def _emit(results: Sequence[Any]) -> MachineCode:
             libraries += [
                 o for o in dict.fromkeys(library._linking_libraries) if o not in libraries
             ]
-        else:
+    for library in libraries:  # numba's own come last: only what is needed by then is taken
+        if not isinstance(library, _LoweredLibrary):
             module.link_in(library._get_module_for_linking(), preserve=True)
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and not symbol.name.startswith("llvm."):
@@ -210,6 +211,9 @@ def _emit(results: Sequence[Any]) -> MachineCode:
         function.name, function.linkage = f"cosim_entry_{number}", llvm.Linkage.external
     _optimise(module, generator)
     outside = [s.name for s in (*module.functions, *module.global_variables) if s.is_declaration]
+    missing = [n for n in outside if not (_C_LIBRARY.fullmatch(n) or llvm.address_of_symbol(n))]
+    if missing:
+        raise CompileError(f"It needs {missing[0]}, which numba has not linked.")
     return MachineCode(
         generator._tm.emit_object(module),
         needs_numba=not all(_C_LIBRARY.fullmatch(name) for name in outside),
