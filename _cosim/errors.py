@@ -4,11 +4,15 @@ import difflib
 import sys
 import warnings
 from collections.abc import Iterable
+from contextvars import ContextVar
 from pathlib import Path
 
 _ROOT = Path(__file__).parent.parent
 _PACKAGES = ("_cosim", "circuits", "components", "cosim", "physics")
 OWN_FOLDERS = tuple(str(_ROOT / name / "_")[:-1] for name in _PACKAGES)
+
+# Where the running simulation keeps the warnings that it has drawn.
+heard: ContextVar[list[str] | None] = ContextVar("heard", default=None)
 
 
 class CosimError(Exception):
@@ -46,6 +50,8 @@ class CosimWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn from the nearest line of the user's own code."""
+    if (log := heard.get()) is not None and message not in log:
+        log.append(message)
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(OWN_FOLDERS):
         frame, level = frame.f_back, level + 1

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from _cosim.errors import ModelError
-from _cosim.record import Ints, Record, address_of
+from _cosim.record import Floats, Ints, Record, address_of
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -111,3 +111,9 @@ def scalar_or_vector(value: Any) -> tuple[bool, float, float, float]:
     if len(value) != 3:
         raise ModelError(f"A vector has three numbers, not {len(value)}.")
     return False, float(value[0]), float(value[1]), float(value[2])
+
+
+@primitive
+def same_bytes(first: Floats, second: Floats) -> bool:
+    """Compare two arrays of one length, with memcmp."""
+    return first.tobytes() == second.tobytes()

@@ -11,7 +11,7 @@ from _cosim.errors import ModelError
 from _cosim.record import Record, address_of
 from circuits.devices.tables import DeviceTables
 from circuits.hook_stamps import Feeds, HookTable
-from circuits.layout import Layout, Pair
+from circuits.layout import SOURCE, Layout, Pair
 from circuits.logic import CircuitView, Clock
 from circuits.ordering import analyse
 from circuits.solver import Solver
@@ -114,6 +114,9 @@ def load_values(solver: Solver, layout: Layout, pattern: Pattern) -> None:
     rows = [switch for switch, _, _ in layout.switches]
     solver.switches = Switches.from_rows(rows)
     solver.switches.slots = np.ravel([pattern.slots(*[(r["a"], r["b"])] * 2) for r in rows])
+    ends = {id(owner): (a, b) for a, b, kind, owner in layout.links if kind == SOURCE}
+    drivers = {ends.get(id(source[-1])): k for k, source in enumerate(layout.sources)}
+    solver.switches.driver = np.array([drivers.get((r["plus"], r["minus"]), -1) for r in rows])
     load_sources(solver, layout)
     solver.stale = solver.terms.restart = True
 
@@ -149,7 +152,7 @@ def check_same_shape(old: Layout, new: Layout) -> None:
 
 def _build_state(layout: Layout) -> CircuitState:
     state = CircuitState(step=1e-9, typical_step=1e-9)
-    _zeros(state, len(layout.labels), "x charge rate peak_x peak_charge")
+    _zeros(state, len(layout.labels), "x charge charge_rate rate peak_x peak_charge")
     _zeros(state, len(layout.sources), "piece_start piece_end piece_value piece_slope source_value")
     _zeros(state, len(layout.terms), "offset value settled_value flow")
     _zeros(state, sum(len(term.controls) for term in layout.terms), "slope at")

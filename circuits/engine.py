@@ -117,7 +117,7 @@ class CircuitEngine:
         self._check(status)
 
     def grow(self) -> None:
-        reserve(self.solver.lu, 2 * len(self.solver.lu.lower_value))
+        reserve(self.solver.lu, len(self.solver.lu.factors))
 
     def failure(self, status: int) -> BaseException:
         return failures.explain(self, status)

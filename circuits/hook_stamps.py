@@ -8,7 +8,7 @@ import math
 
 from _cosim import contract
 from _cosim.contract import Gate
-from _cosim.native import RAISED, call, inline_kernel, kernel, peek, poke
+from _cosim.native import RAISED, call, inline_kernel, kernel, peek, poke, same_bytes
 from _cosim.record import Floats, Indices, Ints, Record
 from circuits.logic import Clock
 from circuits.state import CircuitState, resolution
@@ -84,11 +84,11 @@ def _hold(hooks: HookTable, part: int) -> None:
     held, stamps = hooks.state.held, hooks.stamps
     first, end = hooks.first_unknown[part], hooks.first_unknown[part + 1]
     offsets = hooks.first_stamp[part + 1] - 2 * (end - first)
-    moved = False
-    for index in range(hooks.first_stamp[part], offsets):
-        moved |= held[index] != stamps[index]
-    hooks.slopes_moved |= moved
-    for index in range(hooks.first_stamp[part], hooks.first_stamp[part + 1]):
+    start = hooks.first_stamp[part]
+    if not same_bytes(held[start:offsets], stamps[start:offsets]):
+        hooks.slopes_moved = True
+        offsets = start
+    for index in range(offsets, hooks.first_stamp[part + 1]):
         held[index] = stamps[index]
     for index in range(first, end):
         hooks.state.held_at[index] = hooks.trial[index]

@@ -17,11 +17,13 @@ def analyse(size: int, entries: Sequence[tuple[int, int]]) -> SparseLU:
         row_start=np.concatenate([[0], np.cumsum(counts)]),
         column=[column for _, column in entries],
         value=np.zeros(len(entries) + 1),
+        home=np.zeros(len(entries)),
+        updates=np.zeros(4 * min(size**3, 4 * len(entries) + 100)),
         order=[stage[0] for stage in stages],
         preferred=[stage[1] for stage in stages],
         forced=[stage[2] for stage in stages],
     )
-    for name in ("pivot_column", "inverse_pivot", "forward"):
+    for name in ("pivot_column", "forward"):
         setattr(lu, name, np.zeros(size))
     for name in ("lower_start", "upper_start", "work", "stage_of", "seen", "heap"):
         setattr(lu, name, np.zeros(size + 1))
@@ -31,8 +33,10 @@ def analyse(size: int, entries: Sequence[tuple[int, int]]) -> SparseLU:
 
 def reserve(lu: SparseLU, capacity: int) -> None:
     """Make room for factors of this many entries each."""
-    for name in ("lower_stage", "lower_value", "upper_column", "upper_value"):
-        setattr(lu, name, np.zeros(capacity))
+    size = len(lu.order)
+    for name in ("factors", "factor_row", "factor_column"):
+        setattr(lu, name, np.zeros(size + 2 * capacity))
+    lu.lower_start[0], lu.upper_start[0] = size, size + capacity
     lu.has_pivots = False
 
 

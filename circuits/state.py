@@ -16,6 +16,7 @@ class CircuitState(Record):
     # One for each unknown; number 0 is ground.
     x: Floats  # V at nodes, A in branches
     charge: Floats  # C in a node's row, Wb in a branch's
+    charge_rate: Floats
     rate: Floats  # dx/dt, kept only if `Solver.needs_flows`
     peak_x: Floats  # slowly forgotten, as the scale for errors
     peak_charge: Floats

@@ -3,7 +3,7 @@
 import math
 
 from _cosim.native import inline_kernel, kernel
-from _cosim.record import Floats, Indices, Record
+from _cosim.record import Floats, Indices, Ints, Record
 from circuits.state import CircuitState
 from circuits.terms import stamp_pair
 
@@ -17,6 +17,7 @@ class Switches(Record):
     opens_below: Floats
     closed: Floats  # S
     opened: Floats  # S
+    driver: Ints  # the source that is the control, or -1
     slots: Indices  # (4 switches,)
 
 
@@ -56,6 +57,21 @@ def first_crossing(switches: Switches, state: CircuitState, x: Floats) -> float:
         after = _excess(switches, state, k, x)
         if after > before:
             first = min(first, before / (before - after))
+    return first
+
+
+@kernel
+def next_driven_crossing(switches: Switches, state: CircuitState) -> float:
+    """Return the time at which a source's present ramp will flip a switch; it saves a trial."""
+    first = math.inf
+    for k in range(len(switches.a)):
+        source = switches.driver[k]
+        if source >= 0 and state.piece_slope[source] != 0.0:
+            slope, is_on = state.piece_slope[source], state.switch_on[k]
+            if (slope < 0.0) == is_on:
+                level = switches.opens_below[k] if is_on else switches.closes_above[k]
+                ramp = (level - state.piece_value[source]) / slope
+                first = min(first, state.piece_start[source] + ramp)
     return first
 
 

@@ -16,12 +16,17 @@ side of the discontinuity.
 
 import math
 
-from _cosim.native import call, kernel
+from _cosim.native import call, inline_kernel, kernel
 from circuits.hook_stamps import run_pre_steps
 from circuits.solver import CHATTER, HOOK_RAISED, NEEDS_MEMORY, OK, Solver
 from circuits.sources import turn_corners
 from circuits.state import resolution
-from circuits.switching import first_crossing, flip_switches, note_switch_currents
+from circuits.switching import (
+    first_crossing,
+    flip_switches,
+    next_driven_crossing,
+    note_switch_currents,
+)
 
 TAKE_STEP, SETTLE, PUBLISH = range(3)  # the tasks of `run_solver`
 
@@ -31,6 +36,8 @@ _STAGE_SHARE = 0.6
 # A node with no charge of its own may jump; it is followed down to this share of a typical step.
 _FINEST = 1e-3
 _JUMP = 1e-5  # the length of a jump, as a share of a typical step
+_SLIVER = 0.03  # a step shorter than this share of the usual may be of first order
+_TOO_LONG = -1
 _CROSSING = 1e-6  # a switch flips within this share of a step after its control crosses
 _FORGET = 0.998  # peaks and the typical step fade by this each step
 _MAX_FLIPS = 50  # in one instant
@@ -66,9 +73,19 @@ def _controlled_step(solver: Solver) -> int:
     if abs(edge - solver.limit) <= resolution(horizon):
         horizon = max(edge, solver.limit)
     step = min(state.step, solver.max_step, solver.sources.max_step)
-    aimed, failures = False, 0
+    crossing_time = next_driven_crossing(solver.switches, state) - state.time
+    aimed, failures = 0.0 < crossing_time < min(step, horizon - state.time), 0
+    if aimed:
+        step = min(_aim(1.0, crossing_time, shortest), horizon - state.time)
+    elif horizon - state.time < step:
+        step = horizon - state.time
+    if not state.jump and shortest < step < _SLIVER * min(state.step, state.typical_step):
+        end = min(state.time + step, horizon) if aimed else _fit(state.time, step, horizon)
+        status = _sliver(solver, end, shortest)
+        if status != _TOO_LONG:
+            return status
     while not state.jump and horizon - state.time > shortest:
-        end = state.time + step if aimed else _fit(state.time, step, horizon)
+        end = min(state.time + step, horizon) if aimed else _fit(state.time, step, horizon)
         step = end - state.time
         status = _stage(solver, step, 1)
         if status == OK and not aimed:
@@ -85,7 +102,7 @@ def _controlled_step(solver: Solver) -> int:
             hard_error, soft_error = _errors(solver, step)
             error = max(hard_error, soft_error, 1e-12)
             crossing = first_crossing(solver.switches, state, solver.x)
-            late = (1.0 - crossing) * step > _CROSSING * step + 2.0 * shortest
+            late = _is_late(crossing, step, shortest)
             if error <= 1.0 and not late:
                 proposal = step * 0.85 / math.sqrt(error)
                 state.step = min(proposal, max(4.0 * step, state.step))
@@ -104,6 +121,36 @@ def _controlled_step(solver: Solver) -> int:
         # A miss that begins at a break, or outlasts shorter steps, is a discontinuity.
         state.jump = step < shortest or (soft and (state.at_break or failures > 3))
     return _jump(solver, horizon, shortest)
+
+
+@kernel
+def _sliver(solver: Solver, end: float, shortest: float) -> int:
+    """Try backward Euler, at half the cost, for a step that an edge has cut very short.
+
+    Its error is half of how far the charges leave their tangents.
+    """
+    state = solver.state
+    step = end - state.time
+    _begin(solver)
+    solver.alpha, solver.trial_time = 1.0 / step, end
+    status = call(solver.newton, solver, 0)
+    if status == HOOK_RAISED or status == NEEDS_MEMORY:
+        return _discard(solver, status)
+    good = status == OK
+    for row in range(1, len(state.x)):
+        miss = abs(solver.charge[row] - state.charge[row] - step * state.charge_rate[row])
+        allowed = solver.tolerance * state.peak_charge[row] + solver.floor_charge[row]
+        good &= miss <= _SLIVER * allowed
+    if not good or _is_late(first_crossing(solver.switches, state, solver.x), step, shortest):
+        _discard(solver, status)
+        return _TOO_LONG
+    _accept(solver, end, step, False)
+    return _flip_at_crossing(solver, step)
+
+
+@inline_kernel
+def _is_late(crossing: float, step: float, shortest: float) -> bool:
+    return (1.0 - crossing) * step > _CROSSING * step + 2.0 * shortest
 
 
 @kernel
@@ -190,6 +237,7 @@ def _accept(solver: Solver, time: float, implicit_step: float, two_stages: bool)
     for row in range(len(state.x)):
         state.x[row] = solver.x[row]
         state.charge[row] = solver.charge[row]
+        state.charge_rate[row] = solver.alpha * (solver.charge[row] - solver.history[row])
         state.peak_charge[row] = max(_FORGET * state.peak_charge[row], abs(solver.charge[row]))
         if lasting:
             state.peak_x[row] = max(_FORGET * state.peak_x[row], abs(solver.x[row]))
