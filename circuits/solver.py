@@ -14,6 +14,7 @@ from circuits.switching import Switches
 from circuits.terms import Terms
 
 OK, SINGULAR, NEEDS_MEMORY, NO_CONVERGENCE, NOT_FINITE, CHATTER, HOOK_RAISED = range(7)
+AT_STAGE, AT_END, AT_JUMP, AT_PUBLISHED = range(4)  # when the meter is called
 
 
 class Solver(Record):
@@ -27,6 +28,9 @@ class Solver(Record):
     feeds: Feeds
     evaluate_devices: int  # the addresses of entry points; 0 if there is no nonlinear device
     newton: int
+    meter: int  # of the entry point that meters energy, or 0
+    meter_record: int
+    meter_task: int
 
     # Settings.
     task: int  # what `run_solver` does

@@ -18,7 +18,17 @@ import math
 
 from _cosim.native import call, inline_kernel, kernel
 from circuits.hook_stamps import run_pre_steps
-from circuits.solver import CHATTER, HOOK_RAISED, NEEDS_MEMORY, OK, Solver
+from circuits.solver import (
+    AT_END,
+    AT_JUMP,
+    AT_PUBLISHED,
+    AT_STAGE,
+    CHATTER,
+    HOOK_RAISED,
+    NEEDS_MEMORY,
+    OK,
+    Solver,
+)
 from circuits.sources import turn_corners
 from circuits.state import resolution
 from circuits.switching import (
@@ -50,9 +60,19 @@ def take_step(solver: Solver) -> int:
     status = _retake_charges(solver) if solver.retake_charges else OK
     if status == OK:
         status = _fixed_step(solver) if solver.fixed_step > 0.0 else _controlled_step(solver)
-    if status == OK and not run_pre_steps(solver.hooks):
+    if status != OK:
+        return status
+    if not run_pre_steps(solver.hooks):
         return HOOK_RAISED
-    return status
+    _meter(solver, AT_PUBLISHED)
+    return OK
+
+
+@inline_kernel
+def _meter(solver: Solver, task: int) -> None:
+    if solver.meter != 0:
+        solver.meter_task = task
+        call(solver.meter, solver.meter_record, solver)
 
 
 @kernel
@@ -174,6 +194,7 @@ def _stage(solver: Solver, step: float, number: int) -> int:
     if number == 1:
         _begin(solver)
     else:
+        _meter(solver, AT_STAGE)
         for row in range(len(state.x)):
             solver.stage_x[row] = solver.x[row]
             solver.stage_charge[row] = solver.charge[row]
@@ -231,6 +252,7 @@ def _errors(solver: Solver, step: float) -> tuple[float, float]:
 def _accept(solver: Solver, time: float, implicit_step: float, two_stages: bool) -> None:
     state = solver.state
     step = time - state.time
+    _meter(solver, AT_END if two_stages else AT_JUMP)
     if solver.needs_flows:
         _note_rates(solver, implicit_step, two_stages)
     lasting = two_stages and step >= _FINEST * state.typical_step  # a spike sets no scale

@@ -5,6 +5,7 @@ from _cosim.errors import ModelError
 from _cosim.noise import Random
 from _cosim.table import Table
 from circuits.logic import Branch, CircuitLogic, CircuitView, Node, Pin
+from components.accounts import heat, rating, stored, supplied
 from components.component import Component
 from components.logic import ComponentLogic, own_shaft, own_slide
 from components.mailbox import UserData, to_circuit, to_physics
@@ -26,10 +27,14 @@ __all__ = [
     "UserData",
     "command",
     "derived",
+    "heat",
     "own_shaft",
     "own_slide",
     "param",
+    "rating",
     "state",
+    "stored",
+    "supplied",
     "to_circuit",
     "to_physics",
 ]

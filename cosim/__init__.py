@@ -21,6 +21,7 @@ from circuits.devices.sources import CurrentSource, VoltageSource
 from circuits.devices.switch import Switch
 from circuits.logic import Branch, CircuitLogic, CircuitView, Node, Pin
 from circuits.waveforms import Exponential, PiecewiseLinear, Pulse, Sine
+from components.accounts import heat, rating, stored, supplied
 from components.component import Component
 from components.logic import ComponentLogic, own_shaft, own_slide
 from components.mailbox import UserData, to_circuit, to_physics
@@ -96,11 +97,15 @@ __all__ = [
     "World",
     "command",
     "derived",
+    "heat",
     "load",
     "own_shaft",
     "own_slide",
     "param",
+    "rating",
     "state",
+    "stored",
+    "supplied",
     "to_circuit",
     "to_physics",
 ]

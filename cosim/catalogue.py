@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import components.parts
 from _cosim.errors import ModelError
@@ -16,8 +17,14 @@ from components.component import Component
 PartSource = type[Component] | str | os.PathLike[str]
 
 
+def _as_part(value: Any) -> Any:
+    """A compiled controller's class carries the part that runs it."""
+    return getattr(value, "part_type", value) if isinstance(value, type) else value
+
+
 def _parts_in(module: ModuleType) -> Iterator[type[Component]]:
     for name, value in vars(module).items():
+        value = _as_part(value)
         is_part = isinstance(value, type) and issubclass(value, Component)
         if is_part and value is not Component and not name.startswith("_"):
             yield value
@@ -49,7 +56,9 @@ def part_types(sources: Iterable[PartSource] | PartSource = ()) -> dict[str, typ
     """Return the built-in parts and then those of the sources, which win a shared name."""
     types = built_in_parts()
     for source in [sources] if isinstance(sources, str | os.PathLike | type) else sources:
-        found = [source] if isinstance(source, type) else list(_parts_in(import_file(source)))
+        found = (
+            [_as_part(source)] if isinstance(source, type) else list(_parts_in(import_file(source)))
+        )
         if not found or not issubclass(found[0], Component):
             raise ModelError(f"{source} has no part. Give a subclass of cs.Component.")
         types |= {part.type_name: part for part in found}

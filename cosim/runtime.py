@@ -84,7 +84,8 @@ class Runtime:
         self.engine.compile()
         self._build_exchange(linker)
         self._start()
-        self._budget = 16
+        self.budget = 16  # circuit steps between pauses
+        self._refinement = 1
         self._warned: set[str] = set()
 
     def _initialize(self, part: Component, time: float) -> None:
@@ -156,10 +157,20 @@ class Runtime:
     def begin_run(self, end: float) -> None:
         """Take up the settings that depend on where a run ends."""
         longest = self.settings.max_step or self.engine.circuit.max_step or math.inf
-        self.engine.solver.max_step = min(longest, end / 50)
+        self.engine.solver.max_step = min(longest, end / 50) / self._refinement
         self._run_began = clock.perf_counter()
         if self._worker and self.exchange.job.worker_only:
             self._worker.start()
+
+    def tighten(self) -> None:
+        """Carry on with a tenth of the tolerances and a quarter of each longest or fixed step."""
+        solver, length = self.engine.solver, self.exchange.length
+        for record in (solver, solver.terms, self.exchange.predictor):
+            record.tolerance /= 10
+        self._refinement *= 4
+        solver.fixed_step /= 4
+        length.tick /= 4
+        length.shortest /= 4
 
     def advance_to(self, target: float, on_pause: Callable[[], None]) -> None:
         """Run until both sides stand at `target`. After an exception they stand at `time`."""
@@ -167,10 +178,10 @@ class Runtime:
         e.target, e.span = target, target - e.settled
         if self.mounted:
             self.mounted.world._take_options()
-            e.length.longest = self.settings.exchange or self.options.dt
+            e.length.longest = (self.settings.exchange or self.options.dt) / self._refinement
         try:
             while True:
-                began, e.budget = clock.perf_counter(), self._budget
+                began, e.budget = clock.perf_counter(), self.budget
                 if self._worker and began - self._run_began > _WORKER_DELAY:
                     self._worker.start()
                 status = call(self._advance, e, 0)
@@ -179,12 +190,15 @@ class Runtime:
                 self._recover(status, clock.perf_counter() - began)
                 on_pause()
         except BaseException:
-            e.rewind = True
-            call(self._advance, e, 0)
-            e.rewind = False
+            self._rewind()
             raise
         finally:
             self._go_idle()
+
+    def _rewind(self) -> None:
+        self.exchange.rewind = True
+        call(self._advance, self.exchange, 0)
+        self.exchange.rewind = False
 
     def _recover(self, status: int, seconds: float) -> None:
         """Make it possible to go on from a pause, or raise the error that a status stands for."""
@@ -194,14 +208,16 @@ class Runtime:
                 self.recorder.drain(e.settled)
             else:
                 factor = min(4.0, _PAUSE_SECONDS / max(seconds, 1e-6))
-                self._budget = max(1, round(self._budget * factor))
+                self.budget = max(1, round(self.budget * factor))
         elif status == exchange.CIRCUIT_FAILED and e.status == NEEDS_MEMORY:
             self.engine.grow()
         elif status == exchange.CIRCUIT_FAILED:
             raise self.engine.failure(e.status)
         elif status == exchange.PHYSICS_FAILED:
             assert self.mounted
-            raise self.mounted.failure(e.job.status)
+            if not getattr(self.mounted, "recover", lambda _: False)(e.job.status):
+                raise self.mounted.failure(e.job.status)
+            self._rewind()
         elif status == exchange.UNSTABLE:
             raise self._unstable()
         else:
@@ -232,7 +248,6 @@ class Runtime:
     def end_run(self) -> None:
         if self._worker:
             self._worker.stop()
-        self.recorder.drain(self.time)
 
     def warn_of_forced_steps(self) -> None:
         """Say so if a step that the user fixed has cost accuracy."""

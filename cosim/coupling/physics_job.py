@@ -30,6 +30,8 @@ class PhysicsJob(Record):
     mechanism: Mechanism
     run_mechanism: int  # the addresses of entry points
     run_job: int
+    meter: int  # 0 if energy is not metered
+    meter_record: int
     logic: Ints  # (parts,) addresses
     physics_update: Ints  # 0 if the part has no such hook
     after_physics: Ints
@@ -75,7 +77,11 @@ def run_job(job: PhysicsJob) -> int:
         if status != OK:
             return status
     mechanism.state.time = job.tick.time = job.end
-    return OK if _run_hooks(job, job.after_physics, contract.AFTER_PHYSICS) else HOOK_RAISED
+    if not _run_hooks(job, job.after_physics, contract.AFTER_PHYSICS):
+        return HOOK_RAISED
+    if job.meter != 0:
+        call(job.meter, job.meter_record, job)
+    return OK
 
 
 @kernel
