@@ -13,6 +13,7 @@ from _cosim.files import replacing
 if TYPE_CHECKING:
     from cosim.result import Result
 
+PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".eps", ".tif", ".tiff", "")
 _BINS = 2000
 _MOST_IN_LEGEND = 12
 
@@ -31,6 +32,36 @@ def thin(time: NDArray[Any], values: NDArray[Any], bins: int) -> tuple[NDArray[A
     return time[rows], values[rows]
 
 
+def thinned(result: "Result", name: str, bins: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Thin a recorded signal to about `bins` stretches, a chunk at a time."""
+    first, last = result._span()
+    kept = []
+    for time, values in zip(result._pieces("time"), result._pieces(name), strict=True):
+        share = (time[-1] - time[0]) / (last - first) if last > first else 1.0
+        kept.append(thin(time, values, 1 + int(bins * share)))
+    time, values = map(np.concatenate, zip(*kept, strict=True))
+    return thin(time, values, 2 * bins)
+
+
+def new_figure(size: tuple[float, float], path: str | os.PathLike[str] | None) -> Any:
+    """Return a figure that pyplot knows of only if it is not bound for a file."""
+    if path is None:
+        from matplotlib import pyplot
+
+        return pyplot.figure(figsize=size)
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=size)
+
+
+def save_figure(figure: Any, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as draft:
+        try:
+            figure.savefig(draft, format=draft.suffix[1:].lower() or "png")
+        except ValueError as problem:
+            raise ModelError(f"Cannot write {path}: {problem}.") from None
+
+
 def plot_result(result: "Result", names: Sequence[str], path: str | os.PathLike[str] | None) -> Any:
     panels: dict[str, list[str]] = {}
     for name in names:
@@ -38,18 +69,11 @@ def plot_result(result: "Result", names: Sequence[str], path: str | os.PathLike[
     if not panels:
         raise ModelError("There is nothing to plot. Record at least one signal.")
     size = (9, 1 + 1.7 * len(panels))
-    if path is None:
-        from matplotlib import pyplot
-
-        figure = pyplot.figure(figsize=size)
-    else:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=size)
+    figure = new_figure(size, path)
     axes = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
     figure.subplots_adjust(0.09, 0.55 / size[1], 0.8, 1 - 0.4 / size[1], hspace=0.15)
     for axis, (unit, members) in zip(axes, panels.items(), strict=True):
-        lines = [axis.plot(*thin(result.time, result[name], _BINS), lw=1)[0] for name in members]
+        lines = [axis.plot(*thinned(result, name, _BINS), lw=1)[0] for name in members]
         axis.set_ylabel(unit, parse_math=False)
         axis.grid(alpha=0.3)
         shown = lines[:_MOST_IN_LEGEND], members[:_MOST_IN_LEGEND]
@@ -60,9 +84,5 @@ def plot_result(result: "Result", names: Sequence[str], path: str | os.PathLike[
     title = result.title + ("" if result.complete else " (incomplete)")
     axes[0].set_title(title, parse_math=False, fontsize="medium")
     if path is not None:
-        with replacing(path) as draft:
-            try:
-                figure.savefig(draft, format=draft.suffix[1:].lower() or "png")
-            except ValueError as problem:
-                raise ModelError(f"Cannot write {path}: {problem}.") from None
+        save_figure(figure, path)
     return figure

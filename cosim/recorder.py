@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 import numpy as np
-from numpy.typing import NDArray
 
 from _cosim.errors import SimulationError
 from _cosim.units import format_quantity
-from cosim.coupling.tape import Tape
+from cosim.coupling.tape import Tape, write_row
+from cosim.poses import POSE, PoseTrack
 from cosim.signals import Signal
+from cosim.spool import Chunk, Rows, Spool, length_of
 
-Rows = NDArray[np.float64]  # (rows, 1 + signals): the time, then the signals
 _TAPE_VALUES = 2**17
+_LATEST_VALUES = 2**22  # what a run with no end keeps
 
 
 class Recorder:
@@ -30,14 +31,30 @@ class Recorder:
         )
         self._last: Rows = np.empty((0, len(signals) + 1))  # the row before those on the tape
         self._next_sample = math.ceil(start / sample - 1e-9) if sample else 0
-        self.chunks: list[Rows] = []
-        self.sink: Callable[[Rows], None] = self.chunks.append
+        self.chunks: list[Chunk] = []
+        self.spool: Spool | None = None  # where new chunks go, if not to memory
+        self.forgets = False  # keep only the latest chunks
+        self.listener: Callable[[Rows], None] | None = None
+        self.poses: PoseTrack | None = None
+        self._pose_signals: list[Signal] = []
         self.aim()
+
+    def follow_bodies(self, bodies: list[str], find: Callable[[str], Signal]) -> None:
+        """Before the first step, add these bodies' poses to the physics tape."""
+        self.poses = PoseTrack(bodies)
+        self._pose_signals = [find(f"{body}.{axis}") for body in bodies for axis in POSE]
+        tape = self.physics_tape
+        width = tape.rows.shape[1] + len(self._pose_signals)
+        tape.rows, tape.count = np.empty((max(64, _TAPE_VALUES // width), width)), 0
+        self.aim()
+        write_row(tape, 0.0)
 
     def aim(self) -> None:
         """Point the tapes at the signals. A changed resistance changes how its current is read."""
         for tape, side in zip((self.circuit_tape, self.physics_tape), self._sides, strict=True):
             sums = [self.signals[k].terms() for k in side]
+            if tape is self.physics_tape:
+                sums += [signal.terms() for signal in self._pose_signals]
             tape.first = np.array(list(accumulate(map(len, sums), initial=0)))
             tape.weight = np.array([weight for terms in sums for weight, _ in terms])
             tape.address = np.array([address for terms in sums for _, address in terms])
@@ -51,6 +68,8 @@ class Recorder:
         samples = physics.rows[: physics.count]
         for column, k in enumerate(self._sides[1], 1):
             rows[:, k + 1] = self._read(k, rows[:, 0], samples[:, 0], samples[:, column])
+        if self.poses:
+            self.poses.add(np.delete(samples, np.s_[1 : 1 + len(self._sides[1])], axis=1))
         _keep_from(tape, count)
         _keep_from(physics, max(physics.count - 1, 0))
         broken = np.argwhere(np.isnan(rows))
@@ -80,7 +99,17 @@ class Recorder:
             rows = np.column_stack([times, *columns])
         elif self._start:
             rows = rows[rows[:, 0] >= self._start]
-        self.sink(rows)
+        if len(rows):
+            self._keep(rows)
+
+    def _keep(self, rows: Rows) -> None:
+        rows.flags.writeable = False
+        self.chunks.append(self.spool.keep(rows) if self.spool else rows)
+        if self.listener:
+            self.listener(rows)
+        if self.forgets and len(self.chunks) % 8 == 0:
+            from_the_end = np.cumsum([length_of(chunk) + 16 for chunk in self.chunks[::-1]])
+            del self.chunks[: -1 - np.count_nonzero(from_the_end * rows.shape[1] < _LATEST_VALUES)]
 
 
 def _keep_from(tape: Tape, first: int) -> None:

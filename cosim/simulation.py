@@ -3,22 +3,27 @@
 import copy
 import os
 import time as clock
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
-
-import numpy as np
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from _cosim.declarations import Declaration, read_positive
-from _cosim.errors import CosimError, ModelError
+from _cosim.errors import CosimError, ModelError, heard
 from circuits.circuit import Circuit
 from circuits.element import Element
 from circuits.netlist.reader import read_netlist
 from components.component import Component
 from cosim.catalogue import part_types
+from cosim.check import compare, tighten, warn_of_movement
+from cosim.inputs import parameters_of
 from cosim.mounting import FRAME
 from cosim.result import Result
 from cosim.runtime import Runtime, Settings
 from cosim.schedule import NO_STATE, Controller
+from cosim.snapshot import Snapshot
+from cosim.spool import Spool
+from cosim.storage import FilePath, check_target
 from cosim.worker import Interrupts
 from physics.builder import ModelBuilder
 from physics.model import Model
@@ -26,9 +31,29 @@ from physics.options import Options
 from physics.rigidbody import Rigidbody
 from physics.world import World
 
+if TYPE_CHECKING:
+    from cosim.analyses import Response
+
 E = TypeVar("E", bound=Element)
 F = TypeVar("F", bound=Callable[..., Any])
 Seconds = float | str
+Progress = Callable[[float], None]
+
+
+class Interjection(Exception):
+    """A watcher raises this to have `act` called once both sides stand at one time."""
+
+    def __init__(self, act: Callable[[], None]) -> None:
+        self.act = act
+
+
+@contextmanager
+def noting_warnings(log: list[str]) -> Iterator[None]:
+    token = heard.set(log)
+    try:
+        yield
+    finally:
+        heard.reset(token)
 
 
 class Simulation:
@@ -85,6 +110,9 @@ class Simulation:
         self._running = False
         self._complete = True
         self._wall_seconds = 0.0
+        self._warnings: list[str] = []
+        self._moved: dict[str, float] = {}
+        self._watcher: Callable[[Callable[[], None]], None] | None = None  # of the live view
 
     def add(self, element: E, *more: Element) -> E:
         """Add elements or parts before the first run, and return the first of them."""
@@ -143,12 +171,21 @@ class Simulation:
         return mounted.world
 
     def run(
-        self, duration: Seconds | None = None, *, progress: Callable[[float], None] | None = None
+        self,
+        duration: Seconds | None = None,
+        *,
+        progress: Progress | None = None,
+        out: FilePath | None = None,
+        check: bool = False,
     ) -> Result:
         """Carry on for a duration (by default, to the end of `.tran`), and return all so far.
 
-        `progress` is called now and then with the simulated time. If an exception stops the run,
-        `sim.result` has the samples up to there.
+        progress: is called now and then with the simulated time.
+        out: a .csv or .npz to write. Samples wait on disk beside it, so memory stays flat.
+        check: run this stretch again with tighter steps, put how far each signal moved in
+            `result.moved`, and warn above 1%. The simulation is left as the usual run left it.
+
+        If an exception stops the run, `sim.result` has the samples up to there.
         """
         if duration is None:
             if (self.circuit.stop or 0.0) <= self.time:
@@ -156,39 +193,51 @@ class Simulation:
             duration = (self.circuit.stop or 0.0) - self.time
         seconds = read_positive(duration, "s", "The duration")
         self._check_on_ticks(seconds, "The duration")
-        if self._running:
-            raise ModelError("run cannot be called from a controller. Return from it instead.")
-        runtime, began = self._begun(), clock.perf_counter()
-        end = self.time + seconds
-        self._running, self._complete = True, False
-        try:
-            with Interrupts() as interrupts:
-                try:
-                    runtime.begin_run(end)
-                    self._run_until(runtime, end, interrupts, progress)
-                finally:
-                    interrupts.deferred = True
-                    self._running = False
-                    self._wall_seconds += clock.perf_counter() - began
-                    runtime.end_run()
-        except CosimError as problem:
-            problem.result = self.result
-            raise
-        self._complete = True
-        runtime.warn_of_forced_steps()
+        self._check_idle("run")
+        runtime = self._begun()
+        with self._streaming(out), self._hearing():
+            start = Snapshot(self, with_closures=True) if check else None
+            self._moved = {}
+            try:
+                self._advance(self.time + seconds, progress)
+            except CosimError as problem:
+                problem.result = self.result
+                raise
+            runtime.recorder.drain(self.time)
+            runtime.warn_of_forced_steps()
+            if start:
+                self._moved = self._repeat_tighter(start, seconds, progress)
+                warn_of_movement(self._moved)
         return self.result
 
+    def _advance(self, end: float, progress: Progress | None, horizon: float = 0.0) -> None:
+        """Run to `end`, in the steps of a run to `horizon` if that is later."""
+        runtime, began = self._begun(), clock.perf_counter()
+        self._running, self._complete = True, False
+        with Interrupts() as interrupts:
+            try:
+                runtime.begin_run(max(end, horizon))
+                while runtime.time < end:
+                    try:
+                        self._run_until(runtime, end, interrupts, progress)
+                    except Interjection as interjection:
+                        interjection.act()
+            finally:
+                interrupts.deferred = True
+                self._running = False
+                self._wall_seconds += clock.perf_counter() - began
+                runtime.end_run()
+        self._complete = True
+
     def _run_until(
-        self,
-        runtime: Runtime,
-        end: float,
-        interrupts: Interrupts,
-        progress: Callable[[float], None] | None,
+        self, runtime: Runtime, end: float, interrupts: Interrupts, progress: Progress | None
     ) -> None:
         def on_pause() -> None:
             interrupts.check()
             if progress:
                 progress(runtime.time)
+            if self._watcher:
+                self._watcher(interrupts.check)
 
         while (now := runtime.time) < end:
             interrupts.deferred = False
@@ -201,6 +250,92 @@ class Simulation:
             stops = (c.due for c in self._controllers if c.due < end - 1e-7 * c.period)
             runtime.advance_to(min(stops, default=end), on_pause)
 
+    def _repeat_tighter(
+        self, start: Snapshot, seconds: float, progress: Progress | None
+    ) -> dict[str, float]:
+        usual, end, watcher = self.result, Snapshot(self, with_closures=True), self._watcher
+        try:
+            start._put_back()
+            self._watcher = self._begun().recorder.listener = None
+            tighten(self._begun(), seconds)
+            self._advance(self.time + seconds, progress)
+            return compare(usual, self.result, start.time)
+        except CosimError as problem:
+            problem.args = (
+                f"The run finished, but its check with tighter steps failed. {problem}",
+            )
+            problem.result = usual
+            raise
+        finally:
+            end._put_back()
+            self._watcher = watcher
+
+    @contextmanager
+    def _streaming(self, out: FilePath | None) -> Iterator[None]:
+        """Keep new samples on disk, and write `out`; or, after an exception, a file beside it."""
+        if out is None:
+            yield
+            return
+        check_target(out)
+        recorder, path = self._begun().recorder, Path(out)
+        recorder.spool = Spool(path.absolute().parent)
+        try:
+            yield
+        except BaseException as problem:
+            if self.time > 0:
+                partial = path.with_suffix(f".incomplete{path.suffix}")
+                with suppress(CosimError):  # the first error is the one to tell
+                    self.result.save(partial)
+                    problem.add_note(f"The samples up to {self.time:g} s are in {partial}.")
+            raise
+        else:
+            self.result.save(path)
+        finally:
+            recorder.spool = None
+
+    def _hearing(self) -> AbstractContextManager[None]:
+        return noting_warnings(self._warnings)
+
+    def snapshot(self) -> Snapshot:
+        """Return the whole state: solvers, parts, parameters, controllers' `state` and samples."""
+        self._check_idle("snapshot")
+        self._begun()
+        return Snapshot(self)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go back, or forward, to a snapshot. What follows is bit for bit what followed it."""
+        self._check_idle("restore")
+        if not isinstance(snapshot, Snapshot) or snapshot._simulation is not self:
+            raise ModelError("restore takes what snapshot() of this same simulation returned.")
+        recorder = self._begun().recorder
+        outlets = self._watcher, recorder.listener, recorder.spool, recorder.forgets
+        snapshot._put_back()
+        self._watcher, recorder.listener, recorder.spool, recorder.forgets = outlets
+
+    def _check_idle(self, method: str) -> None:
+        if self._running:
+            raise ModelError(f"{method} cannot be called from a controller. Call it between runs.")
+
+    def operating_point(self) -> dict[str, float]:
+        """Return every voltage and current with nothing changing and the mechanism held still."""
+        from cosim.analyses import operating_point
+
+        return operating_point(self.circuit, self.model, self.options, self._settings)
+
+    def dc(
+        self, source: str | None = None, values: Iterable[float | str] | None = None
+    ) -> "Response":
+        """Find the operating point at each value of a source; by default, as the .dc line says."""
+        from cosim.analyses import dc
+
+        return dc(self.circuit, self.model, self.options, self._settings, source, values)
+
+    def ac(self, frequencies: Iterable[float | str] | None = None) -> "Response":
+        """Return the small-signal response at frequencies in Hz; by default, the .ac line's."""
+        from cosim.analyses import ac
+
+        return ac(self.circuit, self.model, self.options, self._settings, frequencies)
+
     @property
     def result(self) -> Result:
         """All that has been recorded; its `complete` is False if the last run was stopped."""
@@ -208,8 +343,8 @@ class Simulation:
         recorder, solver = runtime.recorder, runtime.engine.solver
         if not runtime.exchange.is_open:
             recorder.drain(self.time)
-        return Result(
-            list(recorder.chunks) or [np.empty((0, len(recorder.signals) + 1))],
+        result = Result(
+            recorder.chunks,
             {signal.name: signal.unit for signal in recorder.signals},
             complete=self._complete,
             printed=self.circuit.printed,
@@ -222,15 +357,23 @@ class Simulation:
                 "exchanges": runtime.exchange.windows,
                 "repeated_exchanges": runtime.exchange.repeats,
             },
+            parameters=parameters_of(self),
+            warnings=self._warnings,
+            moved=self._moved,
         )
+        if recorder.poses:
+            result._replay = self.model, copy.copy(recorder.poses)
+        return result
 
     def _begun(self) -> Runtime:
         if self._runtime is None:
             if not self.model and not any(True for _ in self.circuit):
                 raise ModelError("There is nothing to simulate. Add elements, or give a model.")
-            runtime = self._runtime = Runtime(
-                self.circuit, self.model, self.options, self._settings
-            )
+            with self._hearing():
+                runtime = Runtime(self.circuit, self.model, self.options, self._settings)
+            self._runtime = runtime
+            if self.model and self.model.bodies:
+                runtime.recorder.follow_bodies(list(self.model.bodies), runtime.signals.find)
             for element in self.circuit:
                 element._on_change = runtime.on_change
             if runtime.mounted and runtime.mounted.displayed:
@@ -256,10 +399,14 @@ def load(
 
     `parts` are classes, or Python files of them, that X lines may name beside the built-in ones.
     """
-    circuit = read_netlist(netlist, part_types(parts)) if netlist is not None else None
-    model = None
-    if urdf is not None:
-        builder = ModelBuilder()
-        builder.add_robot(urdf, fixed=True)
-        model = builder.build()
-    return Simulation(circuit, model, **settings)
+    warnings: list[str] = []
+    with noting_warnings(warnings):
+        circuit = read_netlist(netlist, part_types(parts)) if netlist is not None else None
+        model = None
+        if urdf is not None:
+            builder = ModelBuilder()
+            builder.add_robot(urdf, fixed=True)
+            model = builder.build()
+    simulation = Simulation(circuit, model, **settings)
+    simulation._warnings += warnings
+    return simulation

@@ -1,9 +1,14 @@
-"""Writes results as CSV or npz."""
+"""Writes results as CSV or npz, a chunk at a time, and reads the npz back."""
 
 import csv
 import json
 import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,32 +17,109 @@ from _cosim.files import replacing
 from cosim.result import Result
 
 NPZ_VERSION = 1
+_ABOUT = "cosim"  # the array that holds the JSON
+_ROWS_AT_ONCE = 4096
+FilePath = str | os.PathLike[str]
 
 
-def check_suffix(path: str | os.PathLike[str]) -> str:
+def check_target(path: FilePath, suffixes: Sequence[str] = (".csv", ".npz", ".html")) -> str:
+    """Refuse, before any work is done, a file that could not be written. Return its suffix."""
     suffix = Path(path).suffix.lower()
-    if suffix not in (".csv", ".npz"):
-        raise ModelError(f"Cannot tell how to write {path}. End its name in .csv or .npz.")
+    if suffix not in suffixes:
+        raise ModelError(
+            f"Cannot tell how to write {path}. End its name in {' or '.join(suffixes)}."
+        )
+    if not Path(path).absolute().parent.is_dir():
+        raise ModelError(f"Cannot write {path}: its folder does not exist. Make it first.")
+    if Path(path).is_dir():
+        raise ModelError(f"Cannot write {path}: it is a folder. Choose another name.")
     return suffix
 
 
-def save_result(result: Result, path: str | os.PathLike[str]) -> None:
-    write = _write_csv if check_suffix(path) == ".csv" else _write_npz
+def save_result(result: Result, path: FilePath) -> None:
+    writers: dict[str, Callable[[Result, Path], None]]
+    writers = {".csv": _write_csv, ".npz": _write_npz, ".html": _write_report}
+    write = writers[check_target(path)]
     with replacing(path) as draft:
         write(result, draft)
+
+
+def spreadsheet_text(text: str) -> str:
+    """Put an apostrophe before whatever a spreadsheet would take for a formula.
+
+    Where the separator is a semicolon, a cell can also begin after one.
+    """
+    return re.sub(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@])""", r"\1'", text)
 
 
 def _write_csv(result: Result, path: Path) -> None:
     names = ["time", *result.printed]
     line = ",".join(["%r", *["%.10g"] * len(result.printed)]) + "\n"
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerow(names)
-        rows = zip(*(result[name].tolist() for name in names), strict=True)
-        file.writelines(line % row for row in rows)
+        csv.writer(file, lineterminator="\n").writerow(map(spreadsheet_text, names))
+        for columns in zip(*map(result._pieces, names), strict=True):
+            for start in range(0, len(columns[0]), _ROWS_AT_ONCE):
+                lists = (column[start : start + _ROWS_AT_ONCE].tolist() for column in columns)
+                file.writelines(line % row for row in zip(*lists, strict=True))
 
 
 def _write_npz(result: Result, path: Path) -> None:
-    about = {"version": NPZ_VERSION, "units": result.units, "complete": result.complete}
-    arrays = {name: result[name] for name in ["time", *result]}
-    with path.open("wb") as file:
-        np.savez(file, allow_pickle=False, cosim=json.dumps(about), **arrays)
+    about = {
+        "version": NPZ_VERSION,
+        "units": result.units,
+        "complete": result.complete,
+        "printed": result.printed,
+        "title": result.title,
+        "statistics": result.statistics,
+        "parameters": result.parameters,
+        "warnings": result.warnings,
+        "moved": result.moved,
+    }
+    header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": (result._length,)}
+    with zipfile.ZipFile(path, "w") as archive:
+        with archive.open(f"{_ABOUT}.npy", "w") as member:
+            np.save(member, json.dumps(about), allow_pickle=False)
+        for name in ["time", *result]:
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array_header_1_0(member, header)
+                for piece in result._pieces(name):
+                    member.write(piece.tobytes())
+
+
+def _write_report(result: Result, path: Path) -> None:
+    from cosim.report.page import report_page
+
+    path.write_text(report_page(result), encoding="utf-8")
+
+
+def load_result(path: FilePath) -> Result:
+    """Read a .npz that `Result.save` or `--out` wrote."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            about = json.loads(_read_array(archive, _ABOUT).item())
+            if about["version"] > NPZ_VERSION:
+                raise ModelError(
+                    f"{path} is a result of version {about['version']}, and this cosim reads up "
+                    f"to version {NPZ_VERSION}. Upgrade cosim."
+                )
+            columns = [_read_array(archive, name) for name in ["time", *about["units"]]]
+        if any(column.ndim != 1 or column.dtype.kind != "f" for column in columns):
+            raise ValueError("not columns of numbers")
+        known = ("complete", "printed", "title", "statistics", "parameters", "warnings", "moved")
+        details = {key: about[key] for key in known if key in about}
+        return Result([np.array(columns, float).T], about["units"], **details)
+    except ModelError:
+        raise
+    except OSError as problem:
+        raise ModelError(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError,
+            MemoryError, RuntimeError):  # fmt: skip
+        raise ModelError(
+            f"{path} is damaged, or is not a result of cosim's. Give a .npz that Result.save or "
+            "--out wrote."
+        ) from None
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Any:
+    with archive.open(f"{name}.npy") as member:
+        return np.lib.format.read_array(member, allow_pickle=False)

@@ -1,0 +1,83 @@
+"""Builds a simulation from what a user names: a netlist, a URDF, a Python file or a function."""
+
+import os
+from collections.abc import Callable
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from _cosim.errors import ModelError, suggest
+from circuits.circuit import Circuit
+from cosim.catalogue import import_file
+from cosim.runtime import Settings
+from cosim.simulation import Simulation, load
+from physics.builder import ModelBuilder
+from physics.model import Model
+
+Source = str | os.PathLike[str] | Callable[..., Any]
+_SCENES = (Simulation, Circuit, Model, ModelBuilder)
+
+
+def builder_of(source: Source) -> Callable[..., Any] | None:
+    """Return the function that builds a source, or None for a netlist or a URDF.
+
+    A Python file offers `build()`, or else a Simulation at its top level. `file.py:name` picks one.
+    """
+    if callable(source):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise ModelError(
+            f"Give a file, or a function that builds the simulation, not {type(source).__name__}: "
+            "it has to be built afresh."
+        )
+    path, _, name = os.fspath(source).rpartition(":")
+    if not path.lower().endswith(".py"):
+        path, name = os.fspath(source), ""
+    if not path.lower().endswith(".py"):
+        return None
+    names = vars(import_file(path))
+    scenes = [key for key, value in names.items() if isinstance(value, Simulation)]
+    name = name or ("build" if "build" in names or len(scenes) != 1 else scenes[0])
+    if callable(names.get(name)):
+        return names[name]
+    if not isinstance(names.get(name), _SCENES):
+        raise ModelError(
+            f"{path} has no function or Simulation named '{name}'. Define build(), which returns "
+            f"a Simulation, or name another as {Path(path).name}:NAME."
+        )
+    unused, file = [names[name]], os.path.abspath(path)
+    return lambda: unused.pop() if unused else vars(import_file(file))[name]
+
+
+def build(source: Source, **settings: Any) -> Simulation:
+    """`settings` are those of `load`. They take the place of a Python scene's own."""
+    function = builder_of(source)
+    if function:
+        return as_simulation(function(), settings)
+    assert not callable(source)
+    if Path(source).suffix.lower() == ".urdf":
+        return load(**settings | {"urdf": source})
+    return load(source, **settings)
+
+
+def as_simulation(scene: Any, settings: dict[str, Any]) -> Simulation:
+    if isinstance(scene, ModelBuilder):
+        scene = scene.build()
+    if isinstance(scene, Circuit | Model):
+        scene = Simulation(scene) if isinstance(scene, Circuit) else Simulation(model=scene)
+    if not isinstance(scene, Simulation):
+        raise ModelError(f"The scene's function returned {scene!r}. Return the Simulation.")
+    known = [field.name for field in fields(Settings)]
+    for name in settings.keys() - known:
+        raise ModelError(f"A Python scene takes no setting '{name}'. {suggest(name, known)}")
+    if settings:
+        if scene._runtime:
+            raise ModelError(
+                f"The scene has begun, so {', '.join(settings)} cannot be changed from outside. "
+                "Give it to the Simulation itself."
+            )
+        checked = Simulation(**settings)._settings
+        scene._settings = replace(scene._settings, **{n: getattr(checked, n) for n in settings})
+        for controller in scene._controllers:
+            scene._check_on_ticks(controller.period, "A controller's period")
+    return scene

@@ -1,0 +1,69 @@
+"""Keeps recorded rows on disk, so that memory stays flat however long the run."""
+
+import os
+import tempfile
+import threading
+import weakref
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _cosim.errors import ModelError
+
+Rows = NDArray[np.float64]  # (rows, 1 + signals): the time, then the signals
+
+
+class Spool:
+    """A nameless file that only grows, and goes when the last result that reads it does."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._lock = folder, threading.Lock()
+        try:
+            self._file = tempfile.TemporaryFile(dir=folder)
+        except OSError as problem:
+            raise self._failure(problem) from None
+        weakref.finalize(self, self._file.close)
+
+    def keep(self, rows: Rows) -> "SpooledRows":
+        with self._lock:
+            try:
+                offset = self._file.seek(0, os.SEEK_END)
+                self._file.write(rows.T.tobytes())
+                self._file.flush()
+            except OSError as problem:
+                raise self._failure(problem) from None
+        return SpooledRows(self, offset, len(rows))
+
+    def read(self, offset: int, length: int) -> NDArray[np.float64]:
+        with self._lock:
+            self._file.seek(offset)
+            return np.frombuffer(self._file.read(8 * length))
+
+    def _failure(self, problem: OSError) -> ModelError:
+        return ModelError(
+            f"Cannot write in {self._folder}: {problem.strerror}. Choose another folder, or "
+            "record less with sample= or record=."
+        )
+
+
+class SpooledRows(NamedTuple):
+    """Rows that lie in a spool, one column after another."""
+
+    spool: Spool
+    offset: int  # bytes
+    length: int  # rows
+
+
+Chunk = Rows | SpooledRows
+
+
+def column_of(chunk: Chunk, column: int) -> NDArray[np.float64]:
+    if isinstance(chunk, SpooledRows):
+        return chunk.spool.read(chunk.offset + 8 * column * chunk.length, chunk.length)
+    return chunk[:, column]
+
+
+def length_of(chunk: Chunk) -> int:
+    return chunk.length if isinstance(chunk, SpooledRows) else len(chunk)
