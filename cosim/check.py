@@ -1,39 +1,16 @@
-"""Repeats a run with tighter steps, and measures how far each signal moves."""
-
-from dataclasses import replace
+"""Measures how far each signal moves when a run is repeated with tighter steps."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from _cosim.errors import warn
 from cosim.result import Result
-from cosim.runtime import Runtime
 
 LIMIT = 0.01  # of a signal's peak
 _NOISE = 1e-9  # in SI units: a signal smaller than this is rounding error
 _NEGLIGIBLE = 1e-5  # and so is one this far below the largest with its unit
 _EDGE = 0.1  # of the peak, between two neighbouring points
 _MOST_NAMED = 4
-
-
-def tighten(runtime: Runtime, duration: float) -> None:
-    """Take a tenth of the tolerance, and a quarter of every step that is fixed or bounded."""
-    old, solver, exchange = runtime.settings, runtime.engine.solver, runtime.exchange
-    longest = old.max_step or runtime.engine.circuit.max_step or np.inf
-    runtime.settings = replace(
-        old,
-        tolerance=old.tolerance / 10,
-        max_step=min(longest, (runtime.time + duration) / 50) / 4,
-        dt=old.dt and old.dt / 4,
-        exchange=old.exchange and old.exchange / 4,
-    )
-    runtime.options.dt /= 4
-    solver.tolerance /= 10
-    solver.terms.tolerance /= 1 if old.dt else 10
-    solver.fixed_step /= 4
-    exchange.predictor.tolerance /= 10
-    exchange.length.tick /= 4
-    exchange.length.shortest /= 4
 
 
 def compare(usual: Result, tight: Result, start: float) -> dict[str, float]:

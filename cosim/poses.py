@@ -9,7 +9,7 @@ _MOST_VALUES = 2**20
 
 
 class PoseTrack:
-    """Keeps a frame for each stretch of time, and doubles the stretch whenever there are too many."""
+    """Keeps a frame for each stretch of time, and doubles the stretch when there are too many."""
 
     def __init__(self, bodies: list[str]) -> None:
         self.bodies = bodies

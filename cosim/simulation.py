@@ -15,7 +15,7 @@ from circuits.element import Element
 from circuits.netlist.reader import read_netlist
 from components.component import Component
 from cosim.catalogue import part_types
-from cosim.check import compare, tighten, warn_of_movement
+from cosim.check import compare, warn_of_movement
 from cosim.inputs import parameters_of
 from cosim.mounting import FRAME
 from cosim.result import Result
@@ -257,7 +257,7 @@ class Simulation:
         try:
             start._put_back()
             self._watcher = self._begun().recorder.listener = None
-            tighten(self._begun(), seconds)
+            self._begun().tighten()
             self._advance(self.time + seconds, progress)
             return compare(usual, self.result, start.time)
         except CosimError as problem:

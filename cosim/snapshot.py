@@ -36,7 +36,7 @@ _UNCHANGING = (
 
 
 class Snapshot:
-    """A simulation at one instant. Give it to `restore` of the same simulation, any number of times."""
+    """A simulation at one instant. Its `restore` takes this, any number of times."""
 
     def __init__(self, simulation: Any, *, with_closures: bool = False) -> None:
         """`with_closures` also takes the variables that the controllers' functions can reach."""
@@ -46,7 +46,7 @@ class Snapshot:
         for controller in simulation._controllers:
             name = getattr(controller.function, "__name__", repr(controller.function))
             walk.take([controller.state, *[controller.function] * with_closures], name)
-        walk.take([simulation], None)
+        walk.take([simulation, *walk.put_off], None)
         self._refills = walk.refills
 
     def __repr__(self) -> str:
@@ -66,29 +66,32 @@ class Snapshot:
 class _Walk:
     def __init__(self, with_closures: bool) -> None:
         self.refills: list[Callable[[], object]] = []
+        self.put_off: list[object] = []  # the engine's objects, that a controller refers to
         self._with_closures = with_closures
         self._seen: dict[int, object] = {}
 
     def take(self, roots: Iterable[Any], controller: str | None) -> None:
         """Save all that the roots reach. What a controller reaches must be saved whole."""
-        waiting = [(root, controller) for root in roots]
+        waiting = list(roots)
         while waiting:
-            value, owner = waiting.pop()
-            if isinstance(value, _UNCHANGING) or id(value) in self._seen:
+            value = waiting.pop()
+            if isinstance(value, (*_UNCHANGING, Snapshot)) or id(value) in self._seen:
                 continue
-            self._seen[id(value)] = value
-            if isinstance(value, Snapshot) or type(value) is object:
-                continue
-            if isinstance(value, Record | Element) or is_own(type(value).__module__):
-                owner, inside = None, self._attributes(value)
-            else:
-                inside = self._foreign(value, owner)
-            waiting += [(item, owner) for item in [*(self._items(value) or ()), *inside]]
+            is_engines = isinstance(value, Record | Element) or is_own(type(value).__module__)
+            if is_engines and controller:
+                self.put_off.append(value)
+            elif type(value) is not object:
+                self._seen[id(value)] = value
+                waiting += self._items(value)
+                if is_engines:
+                    waiting += self._attributes(value)
+                elif controller:
+                    waiting += self._foreign(value, controller)
 
     def _later(self, function: Callable[..., object], *arguments: Any) -> None:
         self.refills.append(functools.partial(function, *arguments))
 
-    def _items(self, value: Any) -> Iterable[Any] | None:
+    def _items(self, value: Any) -> Iterable[Any]:
         """Save a container, and return what it holds."""
         if isinstance(value, np.ndarray):
             if value.flags.writeable:
@@ -103,7 +106,7 @@ class _Walk:
             self._later(value.clear)
             self._later(value.update, dict(value) if isinstance(value, dict) else set(value))
         elif not isinstance(value, tuple | frozenset):
-            return None
+            return ()
         return value.values() if isinstance(value, dict) else value
 
     def _attributes(self, value: Any) -> list[Any]:
@@ -115,10 +118,8 @@ class _Walk:
                     self._later(slot.__set__, value, inside[-1])
         return inside
 
-    def _foreign(self, value: Any, controller: str | None) -> list[Any]:
+    def _foreign(self, value: Any, controller: str) -> list[Any]:
         """Save an object that is not of the engine's own classes."""
-        if controller is None:
-            return []
         if isinstance(value, types.FunctionType):
             return self._variables(value) if self._with_closures else []
         if isinstance(value, types.MethodType | types.BuiltinFunctionType):
