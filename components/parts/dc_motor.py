@@ -1,74 +1,67 @@
 """A brushed motor, with a gearbox of ratio N.
 
-    v = R i + L di/dt + ke N w;    torque = N kt i
+    v = R i + L di/dt + ke N w + brush_drop sign(i);    drive = N kt i
 
-w and the torque are the output shaft's; inertia, damping and friction are the rotor's.
+w is the output shaft's; inertia, damping and friction are the rotor's.
 """
 
+import math
 from typing import Any
 
 from components import api as cs
+from components.actuation.rotor import Rotor, RotorData
+from components.actuation.sheet import _SheetMotor, constants_from_sheet
+from components.actuation.winding import MotorWinding, check_motor
+
+_BLOCKED = 1.0 - 1e-5  # the share of a voltage below the brush drop that the brushes take
 
 
-class MotorData(cs.UserData):
-    current: float = cs.to_physics(unit="A")
-    speed: float = cs.to_circuit(unit="rad/s", smooth=True, doc="of the output shaft")
-
-
-class MotorWinding(cs.CircuitLogic):
+class BrushedWinding(MotorWinding):
     plus: cs.Pin
     minus: cs.Pin
     coil: cs.Branch
-    user_data: MotorData
-    resistance: float = cs.param(unit="ohm", limits=cs.NOT_NEGATIVE)
-    inductance: float = cs.param(0.0, unit="H", limits=cs.NOT_NEGATIVE)
+    user_data: RotorData
     kt: float = cs.param(unit="N*m/A", positive=True)
     ke: float = cs.param(unit="V*s/rad", positive=True, doc="the same as kt unless given")
-    gear_ratio: float = cs.param(1.0, doc="rotor turns for one of the shaft; negative reverses")
-    torque: float = cs.state(unit="N*m", doc="electromagnetic, at the output shaft")
+    brush_drop: float = cs.param(0.0, unit="V", limits=cs.NOT_NEGATIVE, doc="of both brushes")
+    _brush_loss: float = cs.heat()
 
     def pre_step(self, circuit: cs.CircuitView) -> None:
-        self.user_data.current = circuit.current(self.coil)
-        self.torque = self.gear_ratio * self.kt * self.user_data.current
+        self.current = current = circuit.current(self.coil)
+        self.user_data._drive = drive = self.gear_ratio * self.kt * current
+        self.torque = self.shaft_torque(drive, self.user_data._speed)
+        self.warm_up(circuit.time, self.hot_resistance() * current * current)
+        self._field_energy = 0.5 * self.inductance * current * current
+        self._brush_loss = self.brush_drop * abs(current)
 
     def step(self, circuit: cs.CircuitView) -> None:
-        emf = self.ke * self.gear_ratio * self.user_data.speed
+        emf = self.ke * self.gear_ratio * self.user_data._speed
+        if self.brush_drop > 0.0:
+            emf += self.stamp_brushes(circuit, emf)
         circuit.stamp_winding(
-            self.coil, self.plus, self.minus, self.resistance, self.inductance, emf
+            self.coil, self.plus, self.minus, self.hot_resistance(), self.inductance, emf
         )
 
+    def stamp_brushes(self, circuit: cs.CircuitView, emf: float) -> float:
+        """Drop whatever would stop the current in this step, up to brush_drop. Return its offset.
 
-class MotorRotor(cs.ComponentLogic):
-    joint: cs.Rigidbody = cs.own_shaft()
-    user_data: MotorData
-    kt: float
-    gear_ratio: float
-    inertia: float = cs.param(0.0, unit="kg*m^2", limits=cs.NOT_NEGATIVE)
-    damping: float = cs.param(0.0, unit="N*m*s/rad", limits=cs.NOT_NEGATIVE)
-    friction: float = cs.param(0.0, unit="N*m", limits=cs.NOT_NEGATIVE)
-    angle: float = cs.state(unit="rad", doc="of the output shaft")
-
-    def initialize(self) -> None:
-        self.joint.reflected_inertia = self.inertia * self.gear_ratio**2
-        self.joint.reflected_inertia_gear_ratio = self.gear_ratio
-        self.joint.apply_joint_damping(self.damping * self.gear_ratio**2)
-        self.joint.apply_joint_friction(self.friction * abs(self.gear_ratio))
-
-    def physics_update(self, delta: float) -> None:
-        self.joint.apply_torque(self.gear_ratio * self.kt * self.user_data.current)
-
-    def after_physics(self) -> None:
-        self.user_data.speed = self.joint.spin_rate
-        self.angle = self.joint.hinge_angle
+        Choosing by voltage, not by the sign of the trial current, lets Newton's method converge.
+        """
+        elapsed = max(circuit.time - self._last_time, 1e-15)
+        offset = self.inductance * self.current / elapsed - emf
+        stopping = circuit.voltage(self.plus, self.minus) + offset
+        if abs(stopping) * _BLOCKED >= self.brush_drop:
+            return math.copysign(self.brush_drop, stopping)
+        circuit.stamp_voltage_gain(self.coil, self.plus, self.minus, _BLOCKED)
+        return _BLOCKED * offset
 
 
-class DCMotor(cs.Component):
-    """A brushed motor or gearmotor."""
+class DCMotor(_SheetMotor):
+    """A brushed motor or gearmotor, from its constants or from its datasheet's figures."""
 
-    circuit_logic = MotorWinding
-    component_logic = MotorRotor
+    circuit_logic = BrushedWinding
+    component_logic = Rotor
 
     def derive(self, values: dict[str, Any]) -> None:
-        for given, other in (("kt", "ke"), ("ke", "kt")):
-            if given in values:
-                values.setdefault(other, values[given])
+        check_motor(values, self.label)
+        constants_from_sheet(values, self.label)

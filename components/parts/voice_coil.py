@@ -17,10 +17,15 @@ class VoiceCoilWinding(cs.CircuitLogic):
     inductance: float = cs.param(0.0, unit="H", limits=cs.NOT_NEGATIVE)
     kf: float = cs.param(unit="N/A")
     force: float = cs.state(unit="N", doc="electromagnetic")
+    rated_current: float | None = cs.rating("current", unit="A", averaged_over=5.0)
+    _copper_loss: float = cs.heat()
+    _field_energy: float = cs.stored()
 
     def pre_step(self, circuit: cs.CircuitView) -> None:
         self.user_data.current = circuit.current(self.coil)
         self.force = self.kf * self.user_data.current
+        self._copper_loss = self.resistance * self.user_data.current**2
+        self._field_energy = 0.5 * self.inductance * self.user_data.current**2
 
     def step(self, circuit: cs.CircuitView) -> None:
         emf = self.kf * self.user_data.speed
@@ -38,6 +43,7 @@ class VoiceCoilCarriage(cs.ComponentLogic):
     damping: float = cs.param(0.0, unit="N*s/m", limits=cs.NOT_NEGATIVE)
     friction: float = cs.param(0.0, unit="N", limits=cs.NOT_NEGATIVE)
     position: float = cs.state(unit="m")
+    _spring_energy: float = cs.stored()
 
     def initialize(self) -> None:
         self.joint.added_mass = self.mass
@@ -51,6 +57,7 @@ class VoiceCoilCarriage(cs.ComponentLogic):
     def after_physics(self) -> None:
         self.user_data.speed = self.joint.slide_speed
         self.position = self.joint.slide_position
+        self._spring_energy = 0.5 * self.spring * self.position**2
 
 
 class VoiceCoil(cs.Component):

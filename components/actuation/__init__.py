@@ -1,0 +1,1 @@
+"""What the actuator parts share: rotors, windings that heat, magnets, and datasheet arithmetic."""
