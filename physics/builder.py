@@ -1,13 +1,19 @@
 """Describes a mechanism as plain objects."""
 
 import copy
+import math
 import os
 from typing import TYPE_CHECKING, Any
 
+from _cosim.declarations import Declaration
 from _cosim.errors import ModelError, UnknownNameError, suggest
-from physics.checks import direction, inertia_matrix, not_negative, vector
-from physics.joints import FLOATING, Fixed, Floating, Joint
-from physics.options import Options
+from physics.actuators import Actuator
+from physics.checks import direction, inertia_matrix, not_negative, share, vector
+from physics.couplings import JointCoupling, Loop
+from physics.geometry import Geom, Plane, Shape
+from physics.joints import FIXED, FLOATING, PRISMATIC, REVOLUTE, AxisJoint, Fixed, Floating, Joint
+from physics.options import Capacity, Options
+from physics.surfaces import Surface
 
 if TYPE_CHECKING:
     from physics.model import Model
@@ -45,11 +51,47 @@ class Body:
         self.angular_velocity = vector(angular_velocity, "rad/s", f"{label} angular_velocity")
         if joint.kind != FLOATING and (self.linear_velocity.any() or self.angular_velocity.any()):
             raise ModelError(f"{label} is not free, so give its velocity to its joint instead.")
+        self.geoms: list[Geom] = []
+        self._moves: bool = joint.kind != FIXED or (
+            parent > 0 and builder._order[parent - 1]._moves
+        )
         self.index = builder._register(self)
 
     def add_child(self, name: str, joint: Joint, **properties: Any) -> "Body":
         """Add a body on a joint. The properties are those of `add_body`, relative to this body."""
+        _check_keywords(Body, properties, f"Body '{name}'")
         return Body(self._builder, name, self.index, joint, **properties)
+
+    def add_geom(
+        self, shape: Shape, *, resilience: float | str | None = None, **properties: Any
+    ) -> Geom:
+        """Give the body a shape, which also gives it mass and inertia if it has none.
+
+        Properties: `pos` and `quat` in the body's frame; `mu`; `k` (N/m, 0 is rigid); `surface`
+        (a Layer, Solid or Hollow); `resilience`; `density`; `con_type` and `con_affinity`;
+        `visual`, `color` and `name`.
+        """
+        label = f"Body '{self.name}'"
+        if isinstance(shape, Plane) and self._moves:
+            raise ModelError(f"{label} moves, so it cannot have a plane. Fix it, or use a Box.")
+        _check_keywords(Geom, properties, f"{label}: a geom")
+        try:
+            geom = Geom(shape, **properties)
+            geom.resilience = None if resilience is None else share(resilience, "resilience")
+        except ModelError as problem:
+            raise ModelError(f"{label}: {problem}") from None
+        if geom.surface is not None and not isinstance(geom.surface, Surface):
+            raise ModelError(
+                f"{label}: a surface is a cs.Layer, cs.Solid or cs.Hollow, not {geom.surface!r}."
+            )
+        self.geoms.append(geom)
+        return geom
+
+
+def _check_keywords(kind: Any, given: dict[str, Any], label: str) -> None:
+    known = kind.__init__.__kwdefaults__
+    for name in given.keys() - known.keys():
+        raise ModelError(f"{label} has no property '{name}'. {suggest(name, known)}")
 
 
 class ModelBuilder:
@@ -57,8 +99,16 @@ class ModelBuilder:
 
     def __init__(self) -> None:
         self.options = Options()
+        self.capacity = Capacity()
         self._bodies: dict[str, Body] = {}
         self._joints: dict[str, Body] = {}
+        self._order: list[Body] = []
+        self._actuators: list[Actuator] = []
+        self._couplings: list[JointCoupling] = []
+        self._loops: list[Loop] = []
+        self._exclusions: list[tuple[int, int]] = []
+        # Links that start inside each other: excluded, unless a part reads one of the two.
+        self._overlaps: list[tuple[str, str]] = []
 
     def add_body(self, name: str, fixed: bool = False, **properties: Any) -> Body:
         """Add a free body, or one fixed to the world.
@@ -66,6 +116,7 @@ class ModelBuilder:
         Properties: `pos` (m), `quat` (x, y, z, w), `mass` (kg), `inertia` (kg m^2, about `com`),
         `com` (m, in the body's frame) and, if free, `linear_velocity` and `angular_velocity`.
         """
+        _check_keywords(Body, properties, f"Body '{name}'")
         return Body(self, name, 0, Fixed() if fixed else Floating(), **properties)
 
     def add_robot(
@@ -81,6 +132,95 @@ class ModelBuilder:
         from physics.urdf import read_urdf
 
         return read_urdf(self, path, fixed, pos, quat, prefix)
+
+    def add_actuator(self, actuator: Actuator) -> int:
+        """Add a PositionActuator or a ForceActuator, and return its place in `u` and `udot`."""
+        if not isinstance(actuator, Actuator):
+            raise ModelError(
+                f"add_actuator takes a cs.PositionActuator or cs.ForceActuator, not {actuator!r}."
+            )
+        self._moving_joint(actuator.joint)
+        self._actuators.append(actuator)
+        return len(self._actuators) - 1
+
+    def add_mimic(
+        self, joint: str, leader: str, multiplier: float | str = 1.0, offset: float | str = 0.0
+    ) -> None:
+        """Keep a joint at multiplier * leader + offset. It starts there, and each feels the other."""
+        label = f"The mimic of joint '{joint}':"
+        ratio = Declaration("param").convert(multiplier, f"{label} multiplier")
+        self._couple(joint, leader, ratio, Declaration("param").convert(offset, f"{label} offset"))
+
+    def add_gear(
+        self, driver: str, driven: str, ratio: float | str, backlash: float | str = 0.0
+    ) -> None:
+        """Make `driver` move `ratio` times as far as `driven`; a negative ratio reverses.
+
+        `backlash` is the whole free play of the driven joint, which starts in the middle of it.
+        """
+        label = f"The gear from '{driver}' to '{driven}':"
+        reduction = Declaration("param").convert(ratio, f"{label} ratio")
+        if reduction == 0:
+            raise ModelError(f"{label} a ratio cannot be 0. Give 1 for a direct drive.")
+        unit = "rad" if self._moving_joint(driven).joint.kind == REVOLUTE else "m"
+        play = not_negative(backlash, unit, f"{label} backlash")
+        self._couple(driven, driver, 1 / reduction, None, play)
+
+    def add_screw(
+        self, hinge: str, slide: str, lead: float | str, backlash: float | str = 0.0
+    ) -> None:
+        """Move a slide by `lead` m for each turn of a hinge, with `backlash` m of free play."""
+        label = f"The screw from '{hinge}' to '{slide}':"
+        if [self._moving_joint(name).joint.kind for name in (hinge, slide)] != [
+            REVOLUTE,
+            PRISMATIC,
+        ]:
+            raise ModelError(f"{label} name a revolute joint first, and then a prismatic one.")
+        travel = Declaration("param", unit="m").convert(lead, f"{label} lead")
+        if travel == 0:
+            raise ModelError(f"{label} a lead cannot be 0. Give the travel in one turn.")
+        play = not_negative(backlash, "m", f"{label} backlash")
+        self._couple(slide, hinge, travel / math.tau, None, play)
+
+    def add_loop(
+        self, body: str | Body, other: str | Body, pos: Any = (0, 0, 0), other_pos: Any = None
+    ) -> None:
+        """Close a loop with a ball joint at `pos` in `body`'s frame, as in a four-bar linkage.
+
+        It holds the point of `other` that starts there, or else `other_pos` in that one's frame.
+        """
+        first, second = self._two_bodies(body, other, "A loop")
+        label = f"The loop from '{first.name}' to '{second.name}':"
+        held = None if other_pos is None else vector(other_pos, "m", f"{label} other_pos")
+        self._loops.append(Loop(first.index, second.index, vector(pos, "m", f"{label} pos"), held))
+
+    def exclude(self, body: str | Body, other: str | Body) -> None:
+        """Let two bodies pass through each other."""
+        first, second = self._two_bodies(body, other, "An exclusion")
+        self._exclusions.append((first.index, second.index))
+
+    def _two_bodies(self, body: str | Body, other: str | Body, label: str) -> tuple[Body, Body]:
+        first, second = (self.body(b.name if isinstance(b, Body) else b) for b in (body, other))
+        if first is second:
+            raise ModelError(f"{label} needs two bodies, but names '{first.name}' twice.")
+        return first, second
+
+    def _moving_joint(self, name: str) -> Body:
+        """Return the body that a revolute or prismatic joint carries."""
+        body = self._joints.get(str(name).lower())
+        if body is None:
+            raise UnknownNameError(f"No joint is named '{name}'. {suggest(name, self._joints)}")
+        if not isinstance(body.joint, AxisJoint):
+            raise ModelError(f"Joint '{name}' is neither revolute nor prismatic. Name one that is.")
+        return body
+
+    def _couple(
+        self, joint: str, leader: str, ratio: float, offset: float | None, backlash: float = 0.0
+    ) -> None:
+        first, second = self._moving_joint(joint).index, self._moving_joint(leader).index
+        if first == second:
+            raise ModelError(f"Joint '{joint}' cannot be coupled to itself. Name another.")
+        self._couplings.append(JointCoupling(first, second, ratio, offset, backlash))
 
     def body(self, name: str) -> Body:
         if name.lower() not in self._bodies:
@@ -98,7 +238,8 @@ class ModelBuilder:
                 raise ModelError(f"There is a {kind} named '{name}' already. Rename one.")
         for _, name, taken in names:
             taken[name.lower()] = body
-        return len(self._bodies)
+        self._order.append(body)
+        return len(self._order)
 
     def build(self) -> "Model":
         """Return a model that later changes to this builder do not affect."""

@@ -30,6 +30,10 @@ def not_negative(value: Any, unit: str | None, label: str) -> float:
     return float(Declaration("param", unit=unit, limits=NOT_NEGATIVE).convert(value, label))
 
 
+def share(value: Any, label: str) -> float:
+    return float(Declaration("param", limits=(0, 1)).convert(value, label))
+
+
 def inertia_matrix(value: Any, label: str) -> NDArray[np.float64]:
     """Read one moment, three principal moments, or a 3 x 3 matrix, in kg m^2."""
     shape = np.shape(value)

@@ -8,6 +8,7 @@ import numpy as np
 from _cosim.errors import UnknownNameError, suggest
 from _cosim.record import Floats, Ints, Record, Vectors, storage_of
 from physics.builder import ModelBuilder
+from physics.inertia import mass_properties
 from physics.joints import FIXED, FLOATING, AxisJoint
 from physics.spatial import Quaternions, Symmetrics, compose, cross, rotate
 
@@ -69,8 +70,7 @@ class Model:
     def _add(self, body: Any) -> None:
         joint = body.joint
         parent = 0 if joint.kind == FLOATING else body.parent
-        com = np.zeros(3) if body.com is None else body.com
-        inertia = np.zeros((3, 3)) if body.inertia is None else body.inertia
+        mass, com, inertia = mass_properties(body)
         row = _WORLD | {
             "parent": parent,
             "root": self._rows[parent]["root"] or (0 if joint.kind == FIXED else body.index),
@@ -79,7 +79,7 @@ class Model:
             "first_dof": len(self.start_v),
             "offset": body.pos,
             "rotation": body.quat,
-            "mass": body.mass or 0.0,
+            "mass": mass,
             "com": com,
             "inertia": inertia[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)],
         }

@@ -1,0 +1,32 @@
+"""Ideal actuators on joints. The k-th one added takes its inputs from `u[k]` and `udot[k]`."""
+
+from typing import Any
+
+from _cosim.errors import ModelError
+from physics.checks import vector
+
+
+class Actuator:
+    """effort = bias + input_gain u - stiffness q + damping (udot - v), in N m or N."""
+
+    bias = stiffness = damping = 0.0
+    input_gain = 1.0
+
+    def __init__(self, joint: str) -> None:
+        self.joint = joint
+
+
+class ForceActuator(Actuator):
+    """Pushes a joint by `u`, in N m or N."""
+
+
+class PositionActuator(Actuator):
+    """Pushes a joint by gains[0] + gains[1] (u - position) + gains[2] (udot - velocity)."""
+
+    def __init__(self, joint: str, gains: Any) -> None:
+        super().__init__(joint)
+        label = f"PositionActuator on '{joint}': gains"
+        self.bias, self.stiffness, self.damping = vector(gains, None, label).tolist()
+        if min(self.stiffness, self.damping) < 0:
+            raise ModelError(f"{label} are {gains}; the second and third cannot be negative.")
+        self.input_gain = self.stiffness
