@@ -1,0 +1,58 @@
+import math
+
+import pytest
+
+import cosim as cs
+from _cosim.units import read_quantity
+
+
+@pytest.mark.parametrize(
+    ("text", "unit", "value"),
+    [
+        ("20g", "kg", 0.02),
+        ("20G", "kg", 0.02),
+        ("2kg", "kg", 2),
+        ("0.5N", "N", 0.5),
+        ("0.5n", "N", 0.5),
+        ("5mm", "m", 5e-3),
+        ("5 m", "m", 5),
+        ("2cm", "m", 0.02),
+        ("238uH", "H", 238e-6),
+        ("238\u00b5", "H", 238e-6),
+        ("4k7", "ohm", 4700),
+        ("2R2", "ohm", 2.2),
+        ("1MEG", "ohm", 1e6),
+        ("2 k\u03a9", "ohm", 2e3),
+        ("20kHz", "Hz", 2e4),
+        ("1MHz", "Hz", 1e6),
+        ("3000 rpm", "rad/s", 100 * math.pi),
+        ("90deg", "rad", math.pi / 2),
+        ("14 kg*cm", "N*m", 1.372931),
+        ("10 oz-in", "N*m", 0.0706155),
+        ("23.4 mNm/A", "N*m/A", 0.0234),
+        ("10.3 gcm2", "kg*m^2", 1.03e-6),
+        ("25 degC", "K", 298.15),
+        ("75%", None, 0.75),
+    ],
+)
+def test_text_is_read_against_the_unit_first(text, unit, value):
+    assert read_quantity(text, unit, "x") == pytest.approx(value, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "unit", "cause"),
+    [
+        ("5m", "m", "two ways"),
+        ("1MOhm", "ohm", "two ways"),
+        ("5mm", "ohm", "wrong dimension"),
+        ("10uF", "H", "wrong dimension"),
+        ("50Hz", "rad/s", "wrong dimension"),
+        ("3 flurbs", "V", "unknown unit"),
+        ("1,5", "V", "unknown unit"),
+        ("1 m**9**9**9", "m", "unknown unit"),
+        ("fast", "V", "not a number"),
+    ],
+)
+def test_doubtful_text_is_refused(text, unit, cause):
+    with pytest.raises(cs.ModelError, match=cause):
+        read_quantity(text, unit, "x")
