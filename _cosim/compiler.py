@@ -28,8 +28,10 @@ from _cosim.record import Record
 from _cosim.rewrite import with_static_parents
 
 # C functions that every Python process has loaded already.
-_C_LIBRARY = re.compile(r"llvm\..*|bcmp|mem(cpy|set|move|cmp)|a?(sin|cos|tan)h?|atan2|exp|log|pow|sqrt|fmod"
-                        r"|expm1|log1p|log10|hypot|floor|ceil|fabs|erfc?|cbrt|sincos")  # fmt: skip
+_C_LIBRARY = re.compile(
+    r"llvm\..*|bcmp|mem(cpy|set|move|cmp)|a?(sin|cos|tan)h?|atan2|exp2?|log2?|pow|sqrt|fmod"
+    r"|expm1|log1p|log10|hypot|floor|ceil|fabs|erfc?|cbrt|sincos"
+)
 
 
 class _LoweredLibrary(codegen.JITCodeLibrary):

@@ -1,4 +1,4 @@
-"""Teaches numba about `Indices` arrays, whose items it reads as 64-bit integers that are not negative.
+"""Teaches numba about `Indices` arrays, whose items it reads as 64-bit and not negative.
 
 LLVM then drops the check for a negative index wherever one is used. A plain unsigned array would do
 that too, but numba makes a float of an unsigned number plus a signed one.

@@ -93,7 +93,13 @@ class Drive:
                 inside = times[(times >= start) & (times < end)]
                 volts = (sign * self.supply,)
                 path = odeint(
-                    rates, y, [start, *inside, end], volts, rtol=1e-9, atol=1e-10 * scales
+                    rates,
+                    y,
+                    [start, *inside, end],
+                    volts,
+                    rtol=1e-9,
+                    atol=1e-10 * scales,
+                    mxstep=10**5,
                 )
                 rows += list(path[1:-1])
                 y = path[-1]

@@ -130,7 +130,7 @@ class CircuitView(Record):
         self._capacitance[branch, branch] -= inductance
 
     def stamp_flux(self, branch: int, flux: float, inductance: float) -> None:
-        """Add the drop d(flux)/dt to a branch: the flux in Wb at the trial current, its slope in H."""
+        """Add the drop d(flux)/dt to a branch: Wb at the trial current, and the slope in H."""
         self.stamp_mutual_inductance(branch, branch, inductance)
         self._charge[branch] -= flux - inductance * self.current(branch)
 

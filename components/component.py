@@ -59,7 +59,7 @@ class Component(Element):
 
     @property
     def logic(self) -> Any:
-        """The circuit logic (or else the component logic), whose state a method may read and set."""
+        """The circuit logic (or else the other half), whose state a method may read and set."""
         if not self._halves:
             raise ModelError(f"{self.label} is not running. Add it with sim.add, and use it there.")
         return self._halves[0]

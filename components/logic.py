@@ -14,7 +14,7 @@ class OwnJoint(NamedTuple):
 
 
 def own_shaft() -> Any:
-    """As the default of a Rigidbody field: with no joint named, the part turns a shaft of its own."""
+    """As the default of a Rigidbody field: with no joint named, the part has its own shaft."""
     return OwnJoint(Revolute)
 
 
@@ -29,7 +29,7 @@ class PhysicsTick(Record):
 
 
 class ComponentLogic(Declared):
-    """The mechanical half of a part. Annotate its bodies, parameters and state; define its hooks."""
+    """The mechanical half of a part. Annotate bodies, parameters and state; define hooks."""
 
     own_joints: ClassVar[dict[str, OwnJoint]] = {}
     _tick: PhysicsTick

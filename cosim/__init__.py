@@ -1,4 +1,4 @@
-"""Simulate a circuit and the mechanism it drives as one system. This module lists every public name."""
+"""Simulate a circuit and the mechanism it drives as one system. Every public name is here."""
 
 from cosim import _shadowing  # noqa: F401
 

@@ -140,7 +140,7 @@ class Runtime:
             take_sample(predictor, 0.0)
             for k in np.flatnonzero(~np.isfinite(predictor.history[0])):
                 raise self._bad_slot(self._to_circuit[k])
-            predict(predictor)
+            predict(predictor, 0.0, 0.0)
             write_feeds(predictor.feeds, 0.0)
             write_row(self.recorder.physics_tape, 0.0)
         self.engine.start()

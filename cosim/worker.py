@@ -38,7 +38,7 @@ class Worker:
 
 
 class Interrupts:
-    """While `deferred`, a first Ctrl-C is only noted: raised inside a callback, it could be lost."""
+    """While `deferred`, a first Ctrl-C is only noted: raised in a callback, it could be lost."""
 
     def __init__(self) -> None:
         self.deferred = True

@@ -41,3 +41,4 @@ class FanRotor(cs.ComponentLogic):
 
 class Fan(cs.Component):
     circuit_logic = FanWinding
+    component_logic = FanRotor

@@ -30,7 +30,7 @@ from cosim.coupling.window_length import (
 )
 from physics import state as physics_status
 
-# What `advance` returns. After PAUSED, and after a workspace has been grown, it can be called again.
+# What `advance` returns. After PAUSED, or once a workspace has grown, it can be called again.
 DONE, PAUSED, CIRCUIT_FAILED, PHYSICS_FAILED, BAD_MEAN, BAD_SLOT, UNSTABLE = range(7)
 _GO_ON = DONE
 
@@ -116,7 +116,7 @@ def _open_window(e: Exchange) -> None:
             note_gain(e.length, e.end - e.start, 0.0)
     e.window = 1 - e.window
     save(e.checkpoint, e.window)
-    predict(e.predictor)
+    predict(e.predictor, e.start, e.end)
     nudge_feeds(probe, e.predictor)
     begin_means(e.means)
     state.at_break = e.is_open = True

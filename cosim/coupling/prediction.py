@@ -1,8 +1,10 @@
 """The slots that go to the circuit: predicts them, and measures how far each prediction missed.
 
-A smooth slot follows the line through its last two samples plus 0.55 of the parabola's term. The
-line alone feeds energy into a lossless oscillation and the whole parabola drains it; their h^3 errors
-cancel at (2 s + 1) / (3 s + 3), s windows ahead, which is 0.53 for the 1.5 that physics trails by.
+A smooth slot follows the line through its last two samples (at t0 and t1), plus a share of the
+term that a third (at t2) adds to make a parabola. The line alone feeds energy into a lossless
+oscillation and the whole parabola drains it. At the time t their third-order errors cancel for
+
+    share = (2 t - t0 - t1) / (3 t - t0 - t1 - t2)
 """
 
 import math
@@ -11,7 +13,7 @@ from _cosim.native import kernel, peek
 from _cosim.record import Flags, Floats, Floats2D, Ints, Record
 from circuits.hook_stamps import Feeds, feed_at
 
-_CURVATURE_SHARE = 0.55
+_SHARE_MARGIN = 0.005  # so that what error is left drains energy
 _FLOOR = 1e-4  # the least scale, in SI units, of a slot that has been zero or negative
 _HELD_SLACK = 3.0  # a held slot's miss is at the end of two windows; its mean error is far less
 
@@ -54,17 +56,20 @@ def take_sample(predictor: Predictor, time: float) -> None:
 
 
 @kernel
-def predict(predictor: Predictor) -> None:
-    """Set the circuit's feeds from the samples so far."""
+def predict(predictor: Predictor, start: float, end: float) -> None:
+    """Set the circuit's feeds for a window, from the samples so far."""
     feeds, times, history = predictor.feeds, predictor.times, predictor.history
     feeds.origin = times[0]
+    time = start + 0.62 * (end - start)  # errors grow through the window, so its end counts more
+    ahead = 2.0 * time - times[0] - times[1]
+    share = ahead / (ahead + time - times[2]) + _SHARE_MARGIN if predictor.samples > 2 else 0.0
     for k in range(len(predictor.source)):
         slope = curvature = 0.0
         if predictor.smooth[k] and predictor.samples > 1:
             slope = (history[0, k] - history[1, k]) / (times[0] - times[1])
             if predictor.samples > 2:
                 earlier = (history[1, k] - history[2, k]) / (times[1] - times[2])
-                curvature = _CURVATURE_SHARE * (slope - earlier) / (times[0] - times[2])
+                curvature = share * (slope - earlier) / (times[0] - times[2])
         feeds.value[k] = history[0, k]
         feeds.slope[k] = slope + curvature * (times[0] - times[1])
         feeds.curvature[k] = curvature
@@ -78,7 +83,7 @@ def promise(predictor: Predictor, window: int, time: float) -> None:
 
 @kernel
 def measure_miss(predictor: Predictor, window: int, duration: float) -> float:
-    """Return the largest miss of a window's promise as a share of what is allowed; NaN if any is."""
+    """Return the largest miss of a window's promise, as a share of what is allowed; or NaN."""
     largest = 0.0
     for k in range(len(predictor.source)):
         value = peek(predictor.source[k])

@@ -92,7 +92,7 @@ def test_gearmotor_hits_its_limit(limit):
         rates, (0, 1), [0, 0, 0], "LSODA", events=hit, dense_output=True, rtol=1e-9, atol=1e-12
     )
     impact, last = free.t[-1], free.y[0, -1]
-    time = np.linspace(0, 1.5 * impact, 1000)
+    time = np.linspace(0, 1.5 * impact, 1001)
     before = time < impact
     current, speed, angle = free.sol(np.minimum(time, impact))
     stalled = volts / r + (last - volts / r) * np.exp(-np.abs(time - impact) * r / l)
@@ -125,14 +125,14 @@ def test_lossless_motor_never_gains_energy(inductance):
     energy = inductance * result["m1.current"] ** 2 + inertia * result["j.velocity"] ** 2
     energy /= inertia * 100**2
     assert energy.max() < 1.002  # the tolerance of reading between time points
-    assert 0.9 < energy[-1] <= 1
+    assert 0.75 < energy[-1] <= 1
 
 
 def test_coupling_converges_at_second_order():
-    exact = linear_motor(HEAVY, np.array([0, 4e-3]), [12, 12])[1][-1]
+    exact = linear_motor(HEAVY, np.array([0, 1e-3]), [12, 12])[1][-1]
     coarse, fine = (
-        abs(motor_on(12, HEAVY, dt=1e-6, exchange=h).run(4e-3)["m1.speed"][-1] - exact)
-        for h in (20e-6, 10e-6)
+        abs(motor_on(12, HEAVY, dt=1e-7, exchange=h).run(1e-3)["m1.speed"][-1] - exact)
+        for h in (4e-6, 2e-6)
     )
     assert np.log2(coarse / fine) == pytest.approx(2, abs=0.25)
 

@@ -140,7 +140,7 @@ def test_momentum_is_conserved_when_a_geared_motor_turns_on_a_floating_base():
     sim.add(
         cs.DCMotor("M1", "a", "0", joint="axle", resistance=2, kt=0.02, inertia=1e-5, gear_ratio=20)
     )
-    result = sim.run(0.2)
+    result = sim.run(0.5)
     rotor = result["base.wz"] + 20 * result["axle.velocity"]
     momentum = 2e-3 * result["base.wz"] + 5e-4 * result["wheel.wz"] + 1e-5 * rotor
     assert result["axle.velocity"][-1] == pytest.approx(12 / 0.4, rel=1e-2)
