@@ -58,7 +58,7 @@ class Shape:
 def mesh_mass_properties(vertices: Points, faces: Triangles) -> MassProperties:
     """Sum the signed tetrahedra between each triangle of a closed mesh and the mean vertex.
 
-    For corners 0, a, b, c and s = a + b + c, the integral of x x' is V (aa' + bb' + cc' + ss') / 20.
+    With corners 0, a, b, c and s = a + b + c, x x' integrates to V (aa' + bb' + cc' + ss') / 20.
     """
     middle = vertices.mean(axis=0)
     corners = (vertices - middle)[faces]

@@ -1,0 +1,53 @@
+"""Two boxes: the best of their fifteen separating axes, then clipping."""
+
+import math
+
+from _cosim.native import inline_kernel, kernel
+from physics.collision.clipping import Outlines, offer_overlap
+from physics.collision.pair import HALF, ORIGIN, Pair, Piece, direction_to_local
+from physics.collision.support import size_of
+from physics.spatial import ZERO, Vec, cross, dot, get, norm, scale, sub
+
+_TIE = 1e-7  # of the pair's size: a later axis must be this much better, so rounding picks none
+_FLUSH = 1e-5  # of the pair's size: faces that differ in level by less are one surface
+
+
+@kernel
+def collide_boxes(pair: Pair, outlines: Outlines) -> bool:
+    """Offer the contacts; return False if the boxes are apart in a way that no axis measures."""
+    a, b, size = pair.a, pair.b, size_of(pair)
+    between = sub(get(b.frame, ORIGIN), get(a.frame, ORIGIN))
+    best, normal, flush = -math.inf, ZERO, ZERO
+    for k in range(15):
+        if k < 6:
+            axis = get(a.frame, k) if k < 3 else get(b.frame, k - 3)
+        else:
+            axis = cross(get(a.frame, k // 3 - 2), get(b.frame, k % 3))
+            length = norm(axis)
+            if length < 1e-6:
+                continue
+            axis = scale(axis, 1.0 / length)
+        distance = dot(between, axis)
+        gap = abs(distance) - _extent(a, axis) - _extent(b, axis)
+        if gap > pair.reach:
+            return True
+        axis = scale(axis, math.copysign(1.0, distance))
+        if gap > best + _TIE * size:
+            best, normal = gap, axis
+        closing = dot(axis, (pair.travel[0], pair.travel[1], pair.travel[2]))
+        if k < 6 and abs(gap) < _FLUSH * size and gap + closing > -_FLUSH * size:
+            flush = axis
+    # A box that slides towards the seam between two others must not catch on the next one's side.
+    if best > _FLUSH * size and dot(flush, flush) > 0.0 and abs(dot(flush, normal)) < 0.5:
+        return True
+    count = pair.found.count
+    if offer_overlap(pair, outlines, normal) <= best + _FLUSH * size:
+        return True
+    pair.found.count = count
+    return False
+
+
+@inline_kernel
+def _extent(box: Piece, axis: Vec) -> float:
+    x, y, z = direction_to_local(box, axis)
+    return dot((abs(x), abs(y), abs(z)), get(box.frame, HALF))

@@ -1,0 +1,205 @@
+"""The broad pass: which pairs of geoms are near enough to look at, in n log n."""
+
+import math
+
+from _cosim.native import inline_kernel, kernel
+from _cosim.record import Floats2D, Ints, Ints2D
+from physics.collision.pair import HALF, MIDDLE, ORIGIN
+from physics.collision.records import Bodies, Broad, Detection, Geoms
+from physics.geometry.shape import SPHERE
+from physics.spatial import add, compose, cross, get, get_quat, norm, rotate, rotation_rows
+
+
+@kernel
+def place_geoms(d: Detection) -> None:
+    """Find each geom's frame, its motion over the horizon, and the box that it stays in."""
+    geoms, bodies, horizon = d.geoms, d.bodies, d.horizon[0]
+    frame = geoms.frame
+    for g in range(len(geoms.body)):
+        body = geoms.body[g]
+        quat = get_quat(bodies.orientation, body)
+        arm = rotate(quat, get(geoms.offset, g))
+        quat = compose(quat, get_quat(geoms.rotation, g))
+        rows = rotation_rows(quat)
+        middle = add(
+            arm, rotate(quat, (frame[g, MIDDLE, 0], frame[g, MIDDLE, 1], frame[g, MIDDLE, 2]))
+        )
+        spin = get(bodies.angular_velocity, body)
+        velocity = add(get(bodies.linear_velocity, body), cross(spin, middle))
+        round_ = geoms.kind[g] == SPHERE
+        swing = 0.0 if round_ else min(norm(spin) * horizon, 2.0) * geoms.radius[g]
+        geoms.swing[g] = swing
+        for axis in range(3):
+            extent = 0.0
+            for own in range(3):
+                frame[g, own, axis] = rows[axis][own]
+                extent += abs(rows[axis][own]) * frame[g, HALF, own]
+            extent = min(extent, geoms.radius[g]) + swing + 0.5 * d.margin
+            centre, travel = bodies.position[body, axis] + middle[axis], velocity[axis] * horizon
+            frame[g, ORIGIN, axis] = bodies.position[body, axis] + arm[axis]
+            geoms.travel[g, axis] = travel
+            geoms.box[g, axis] = centre - extent + min(travel, 0.0)
+            geoms.box[g, axis + 3] = centre + extent + max(travel, 0.0)
+
+
+@inline_kernel
+def overlap(boxes: Floats2D, i: int, others: Floats2D, j: int) -> bool:
+    apart = False
+    for axis in range(3):
+        apart |= (boxes[i, axis] > others[j, axis + 3]) | (others[j, axis] > boxes[i, axis + 3])
+    return not apart
+
+
+@kernel
+def find_pairs(d: Detection) -> bool:
+    """Bring the list of pairs up to date. Return False if it needs more room."""
+    broad, geoms = d.broad, d.geoms
+    if d.cache and broad.valid and _still_inside(geoms, broad):
+        return True
+    broad.valid, broad.wanted = False, 0
+    for g in geoms.solids:
+        padding = broad.padding + broad.relative_padding * geoms.radius[g]
+        for axis in range(3):
+            broad.padded[g, axis] = geoms.box[g, axis] - padding
+            broad.padded[g, axis + 3] = geoms.box[g, axis + 3] + padding
+    _build_tree(broad)
+    _pair_solids(d)
+    _pair_planes(d)
+    d.peak_pairs = max(d.peak_pairs, broad.wanted)
+    if broad.wanted > len(broad.pairs):
+        return False
+    _counting_sort(broad.fresh, broad.spare, broad.wanted, 1, broad.tally)
+    _counting_sort(broad.spare, broad.fresh, broad.wanted, 0, broad.tally)
+    _adopt(broad)
+    broad.valid = True
+    return True
+
+
+@kernel
+def _still_inside(geoms: Geoms, broad: Broad) -> bool:
+    inside = True
+    for g in geoms.solids:
+        for axis in range(3):
+            inside &= geoms.box[g, axis] >= broad.padded[g, axis]
+            inside &= geoms.box[g, axis + 3] <= broad.padded[g, axis + 3]
+    return inside
+
+
+@kernel
+def _build_tree(broad: Broad) -> None:
+    """Split each node's geoms at the middle of the axis on which their centres spread most."""
+    order, span, padded = broad.order, broad.node_span, broad.padded
+    for node in range(len(span)):
+        first, end = span[node, 0], span[node, 1]
+        widest, split_axis, split = -1.0, 0, 0.0
+        for axis in range(3):
+            low, high, least, most = math.inf, -math.inf, math.inf, -math.inf
+            for k in range(first, end):
+                below, above = padded[order[k], axis], padded[order[k], axis + 3]
+                low, high = min(low, below), max(high, above)
+                least, most = min(least, below + above), max(most, below + above)
+            broad.node_box[node, axis], broad.node_box[node, axis + 3] = low, high
+            if most - least > widest:
+                widest, split_axis, split = most - least, axis, 0.5 * (least + most)
+        if end - first > 1:
+            cut = first
+            for k in range(first, end):
+                g = order[k]
+                if padded[g, split_axis] + padded[g, split_axis + 3] < split:
+                    order[k], order[cut] = order[cut], g
+                    cut += 1
+            if cut == first or cut == end:
+                cut = (first + end) // 2
+            right = node + 2 * (cut - first)
+            span[node + 1, 0], span[node + 1, 1] = first, cut
+            span[right, 0], span[right, 1] = cut, end
+
+
+@kernel
+def _pair_solids(d: Detection) -> None:
+    """Walk, from each leaf, the nodes that come after it."""
+    broad = d.broad
+    span, boxes = broad.node_span, broad.node_box
+    for leaf in range(len(span)):
+        node = leaf + 1 if span[leaf, 1] - span[leaf, 0] == 1 else len(span)
+        while node < len(span):
+            size = span[node, 1] - span[node, 0]
+            if not overlap(boxes, leaf, boxes, node):
+                node += 2 * size - 1
+                continue
+            if size == 1:
+                _propose(d, broad.order[span[leaf, 0]], broad.order[span[node, 0]])
+            node += 1
+
+
+@kernel
+def _pair_planes(d: Detection) -> None:
+    frame, padded = d.geoms.frame, d.broad.padded
+    for plane in d.geoms.planes:
+        for g in d.geoms.solids:
+            height = 0.0
+            for axis in range(3):
+                slope = frame[plane, 2, axis]
+                lowest = padded[g, axis if slope > 0.0 else axis + 3]
+                height += slope * (lowest - frame[plane, ORIGIN, axis])
+            if height <= 0.5 * d.margin:
+                _propose(d, plane, g)
+
+
+@kernel
+def _propose(d: Detection, g: int, h: int) -> None:
+    geoms, broad = d.geoms, d.broad
+    masks = geoms.con_type[g] & geoms.con_affinity[h] | geoms.con_type[h] & geoms.con_affinity[g]
+    if masks != 0 and _may_collide(d.bodies, geoms.body[g], geoms.body[h]):
+        if broad.wanted < len(broad.fresh):
+            broad.fresh[broad.wanted, 0], broad.fresh[broad.wanted, 1] = min(g, h), max(g, h)
+        broad.wanted += 1
+
+
+@kernel
+def _may_collide(bodies: Bodies, a: int, b: int) -> bool:
+    first, second = min(a, b), max(a, b)
+    if bodies.group[a] == bodies.group[b] or (first > 0 and bodies.parent[second] == first):
+        return False
+    key, low, high = first * len(bodies.group) + second, 0, len(bodies.excluded)
+    while low < high:
+        middle = (low + high) >> 1
+        if bodies.excluded[middle] == key:
+            return False
+        if bodies.excluded[middle] < key:
+            low = middle + 1
+        else:
+            high = middle
+    return True
+
+
+@kernel
+def _counting_sort(source: Ints2D, target: Ints2D, count: int, column: int, tally: Ints) -> None:
+    for g in range(len(tally)):
+        tally[g] = 0
+    for k in range(count):
+        tally[source[k, column] + 1] += 1
+    for g in range(1, len(tally)):
+        tally[g] += tally[g - 1]
+    for k in range(count):
+        place = tally[source[k, column]]
+        tally[source[k, column]] += 1
+        target[place, 0], target[place, 1] = source[k, 0], source[k, 1]
+
+
+@kernel
+def _adopt(broad: Broad) -> None:
+    """Make the fresh list the current one. A pair that is in both keeps its hint."""
+    pairs, fresh, stride, old = broad.pairs, broad.fresh, len(broad.tally), 0
+    for k in range(broad.wanted):
+        key = fresh[k, 0] * stride + fresh[k, 1]
+        while old < broad.count and pairs[old, 0] * stride + pairs[old, 1] < key:
+            old += 1
+        known = old < broad.count and pairs[old, 0] * stride + pairs[old, 1] == key
+        for word in range(4):
+            broad.next_hints[k, word] = broad.hints[old, word] if known else 0.0
+    for k in range(broad.wanted):
+        pairs[k, 0], pairs[k, 1] = fresh[k, 0], fresh[k, 1]
+        for word in range(4):
+            broad.hints[k, word] = broad.next_hints[k, word]
+    broad.count = broad.wanted

@@ -1,0 +1,71 @@
+"""The threads that help with the narrow pass."""
+
+import ctypes
+import os
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from _cosim.entry import entry_point
+from _cosim.native import call
+from physics.collision.detect import serve
+from physics.collision.records import STOP, Crew, Worker
+
+_CHUNKS_EACH = 4  # so that a thread with cheap pairs takes more of them
+_POLL = 0.005  # s, between an idle thread's looks at whether detection has resumed
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def make_crew(threads: int) -> Crew:
+    chunks = 1 if threads == 1 else _CHUNKS_EACH * threads
+    if sys.platform == "win32":
+        sleep, nap = ctypes.windll.kernel32.Sleep, 1  # ms
+    else:
+        sleep, nap = ctypes.CDLL(None).usleep, 50  # us
+    return Crew(
+        threads=threads,
+        counters=np.zeros(STOP + 1),
+        cursor=np.zeros(threads),
+        candidates=np.zeros(threads),
+        written=np.zeros((chunks, 2)),
+        fault=np.zeros((chunks, 3)),
+        sleep=ctypes.cast(sleep, ctypes.c_void_p).value,
+        nap=nap,
+    )
+
+
+class Helpers:
+    """A thread for each of these workers, until `stop` or until this object is collected."""
+
+    def __init__(self, crew: Crew, workers: Sequence[Worker]) -> None:
+        entry = entry_point(serve, Worker, label="the collision threads") if workers else 0
+        self._threads = [
+            threading.Thread(
+                target=_help, args=(entry, crew, worker), name="cosim collision", daemon=True
+            )
+            for worker in workers
+        ]
+        self._dismiss: Any = weakref.finalize(self, crew.counters.__setitem__, STOP, 1)
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._dismiss()
+        for thread in self._threads:
+            thread.join()
+
+
+def _help(entry: int, crew: Crew, worker: Worker) -> None:
+    while not crew.counters[STOP]:
+        call(entry, worker, 0)
+        seen = crew.passes
+        while crew.passes == seen and not crew.counters[STOP]:
+            time.sleep(_POLL)
