@@ -1,7 +1,7 @@
 """The names that a part is written with. `cosim` exports each of them too."""
 
 from _cosim.declarations import NOT_NEGATIVE, command, derived, param, state
-from _cosim.errors import ModelError
+from _cosim.errors import ModelError, warn
 from _cosim.noise import Random
 from _cosim.table import Table
 from circuits.logic import Branch, CircuitLogic, CircuitView, Node, Pin
@@ -37,4 +37,5 @@ __all__ = [
     "supplied",
     "to_circuit",
     "to_physics",
+    "warn",
 ]

@@ -11,6 +11,7 @@ from _cosim.errors import (
     ModelError,
     SimulationError,
     UnknownNameError,
+    warn,
 )
 from _cosim.noise import Random
 from _cosim.table import Table
@@ -108,4 +109,5 @@ __all__ = [
     "supplied",
     "to_circuit",
     "to_physics",
+    "warn",
 ]

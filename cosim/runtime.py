@@ -98,7 +98,7 @@ class Runtime:
         self._to_circuit = list(mailbox_slots(self.parts, "to_circuit"))
         has_loop = bool(self._to_physics and self._to_circuit)
         self._to_circuit += mounted.watched_joints() if mounted else ()
-        means = build_means(self._to_physics)
+        means = build_means(self._to_physics, self._to_circuit)
         predictor, probe = build_predictor(self._to_circuit, settings.tolerance)
         solver.feeds = predictor.feeds
         first = _FIRST_WINDOW if self._to_circuit else math.inf

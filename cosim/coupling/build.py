@@ -11,12 +11,14 @@ import numpy as np
 from _cosim.declarations import Declaration
 from _cosim.record import Record, address_of, scalars_of, storage_of
 from circuits.hook_stamps import Feeds
-from components.component import Component
+from components.component import Component, links_of
 from components.halves import evolving_records
 from cosim.coupling.checkpoint import Checkpoint, make_checkpoint
 from cosim.coupling.means import Means
 from cosim.coupling.prediction import Predictor
 from cosim.coupling.probe import Probe
+from physics.joints import PRISMATIC, REVOLUTE
+from physics.rigidbody import Rigidbody
 
 
 class Slot(NamedTuple):
@@ -47,13 +49,26 @@ def _with_zeros(record: Record, length: int, names: str) -> Any:
     return record
 
 
-def build_means(slots: Sequence[Slot]) -> Means:
+def _watched_speed(part: Component, watched: dict[int, int]) -> int:
+    for name in links_of(part.component_logic, Rigidbody):
+        handle = getattr(part._halves[-1], name)
+        tree, state = handle._mechanism.tree, handle._mechanism.state
+        if tree.kind[handle._body] in (REVOLUTE, PRISMATIC):
+            return watched.get(address_of(state, "v", tree.first_dof[handle._body]), -1)
+    return -1
+
+
+def build_means(slots: Sequence[Slot], predicted: Sequence[Slot]) -> Means:
+    watched = {slot.source: k for k, slot in enumerate(predicted)}
     means = Means(
+        joint=[_watched_speed(slot.part, watched) for slot in slots],
         source=[slot.source for slot in slots],
         target=[slot.target for slot in slots],
         averaged=[slot.declaration.mean and slot.declaration.kind is float for slot in slots],
     )
-    return _with_zeros(means, len(slots), "last integral envelope peak surprise")
+    return _with_zeros(
+        means, len(slots), "last integral envelope peak surprise low high floor ceiling"
+    )
 
 
 def build_predictor(slots: Sequence[Slot], tolerance: float) -> tuple[Predictor, Probe]:

@@ -6,6 +6,8 @@ circuit had been told, both go back to the start of window k - 1 and try a short
 catches up before Python sees anything.
 """
 
+import math
+
 from _cosim.native import call, kernel
 from _cosim.record import Record
 from circuits import solver as circuit_status
@@ -118,7 +120,7 @@ def _open_window(e: Exchange) -> None:
     save(e.checkpoint, e.window)
     predict(e.predictor, e.start, e.end)
     nudge_feeds(probe, e.predictor)
-    begin_means(e.means)
+    begin_means(e.means, e.predictor)
     state.at_break = e.is_open = True
     if e.is_pending:
         post(e.job)
@@ -137,16 +139,14 @@ def _run_circuit(e: Exchange) -> int:
         e.status = call(e.run_solver, solver, 0)
         if e.status != circuit_status.OK:
             return CIRCUIT_FAILED
-        surprised = add_to_means(e.means, state.time - before)
+        elapsed = state.time - e.start
+        shorter = add_to_means(e.means, state.time - before, elapsed)
         if e.probe.stage != stages.IDLE:
             continue
         write_row(e.circuit_tape, state.time)
-        # A pulse and its opposite could hide in the mean of one long window.
-        elapsed = state.time - e.start
-        may_end = e.length.jitters and 1e-3 * e.nominal < elapsed < 0.9 * (e.end - e.start)
-        if surprised and may_end:
-            e.end = state.time
-            e.nominal = e.length.nominal = min(e.length.nominal, 2.0 * elapsed)
+        if shorter < math.inf and e.length.jitters and elapsed > 1e-3 * e.nominal:
+            e.end = state.time if elapsed < 0.9 * (e.end - e.start) else e.end
+            e.nominal = e.length.nominal = min(e.length.nominal, shorter)
     return _GO_ON
 
 

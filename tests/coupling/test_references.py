@@ -149,3 +149,8 @@ def test_too_long_an_exchange_names_the_part_and_a_value_that_is_safe(forced):
 def test_steady_current_is_free_of_noise():
     result = motor_on(48, HEAVY | {"friction": 0.0355}).run(5)
     assert result["m1.current"][result.time > 0.2] == pytest.approx(0.0355 / 0.123, rel=1e-3)
+
+
+def test_a_resting_plunger_breaks_away_on_time():
+    netlist = DATA / "coupled" / "solenoid_pull.cir"
+    assert worst_error(load_case(netlist).run(), netlist.with_suffix(".csv")) < 3e-4

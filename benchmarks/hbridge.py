@@ -1,0 +1,110 @@
+"""The switched H-bridge drive, beside ngspice and pulsim, and with a Python loop against the clock."""
+
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from timing import Row, best_times, print_rows
+
+import cosim as cs
+
+HERE = Path(__file__).parent
+NETLIST = HERE.parent / "tests" / "data" / "coupled" / "hbridge_drive.cir"
+TIMES, _, SPEED = np.loadtxt(NETLIST.with_suffix(".csv"), delimiter=",", skiprows=1).T
+DURATION = 0.2
+# ngspice's deck is set to the fastest that keeps speed within 0.1%, and saves two signals.
+FASTEST = {"tolerance": 0.01, "record": ["xm1.current", "xm1.speed"]}
+
+
+def speed_error(times, speed):
+    miss = np.interp(TIMES, times, speed) - SPEED
+    return f"{np.sqrt(np.mean(miss**2)) / SPEED.max():.3%}"
+
+
+class Ours:
+    def __init__(self, **settings):
+        self.settings = settings
+
+    def __call__(self):
+        sim = cs.load(NETLIST, **self.settings)
+        sim.read("xm1.speed")  # builds it, and compiles it if need be
+        began = time.perf_counter()
+        result = sim.run()
+        seconds = time.perf_counter() - began
+        self.error = speed_error(result.time, result["xm1.speed"])
+        return seconds
+
+
+class Ngspice:
+    def __call__(self):
+        with tempfile.TemporaryDirectory() as folder:
+            raw = Path(folder, "out.raw")
+            command = ["ngspice", "-b", "-r", raw, HERE / "hbridge_ngspice.cir"]
+            began = time.perf_counter()
+            subprocess.run(command, capture_output=True, check=True)
+            seconds = time.perf_counter() - began
+            header, _, data = raw.read_bytes().partition(b"Binary:\n")
+        names = [line.split()[1] for line in header.split(b"Variables:\n")[-1].splitlines()]
+        table = np.frombuffer(data).reshape(-1, len(names))
+        self.error = speed_error(table[:, 0], table[:, names.index(b"v(w)")])
+        return seconds
+
+
+def speed_loop():
+    sim = cs.Simulation()
+    sim.add(cs.VoltageSource("V1", "src", "0", 24), cs.Resistor("Rs", "src", "bus", 0.05))
+    sim.add(cs.Capacitor("Cb", "bus", "0", "470u", initial_voltage=24))
+    bridge = sim.add(cs.HBridge("U1", "bus", "0", "a", "b", frequency=20e3, dead_time=500e-9))
+    constants = {"resistance": 0.365, "inductance": 161e-6, "kt": 0.123, "inertia": 5e-4}
+    motor = sim.add(cs.DCMotor("M1", "a", "b", damping=1e-4, **constants))
+    pid = sim.add(cs.PID("loop", kp=0.02, ki=1.0, limits=(-1, 1)))
+
+    @sim.every(1e-3)
+    def control(t):
+        bridge.duty = pid(100 - motor.speed, t)
+
+    sim.read("m1.speed")
+    began = time.perf_counter()
+    sim.run(1.0)
+    assert abs(motor.speed - 100) < 0.1
+    return time.perf_counter() - began
+
+
+def rows():
+    default, fastest, ngspice = Ours(), Ours(**FASTEST), Ngspice()
+    *ours, theirs = best_times(default, fastest, ngspice)
+    for label, run, seconds in zip(
+        ("default", "tolerance=0.01"), (default, fastest), ours, strict=True
+    ):
+        yield Row(
+            f"H-bridge drive, {label}",
+            f"{seconds / DURATION:.3f} s/s",
+            f"ngspice {theirs / DURATION:.2f} s/s",
+            f"{theirs / seconds:.1f} times as fast",
+            f"speed {run.error}; ngspice {ngspice.error}",
+        )
+    (seconds,) = best_times(speed_loop)
+    yield Row(
+        "With a 1 kHz Python speed loop",
+        f"{seconds:.2f} s/s",
+        "the clock",
+        f"{1 / seconds:.1f} times real time",
+    )
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    usual, two, one = best_times(Ours(), Ours(threads=2), Ours(threads=1))
+    os.sched_setaffinity(0, cores)
+    for label, seconds in (("default", usual), ("threads=2", two)):
+        yield Row(
+            f"Pinned to one core, {label}",
+            f"{seconds / DURATION:.3f} s/s",
+            f"threads=1 {one / DURATION:.3f} s/s",
+            f"{seconds / one:.2f} of its time",
+        )
+
+
+if __name__ == "__main__":
+    print_rows(rows())
