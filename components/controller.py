@@ -1,0 +1,99 @@
+"""`Controller`: a control law that compiles like a part, and runs inside the kernel."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from _cosim.contract import Gate
+from _cosim.declarations import NOT_NEGATIVE, REQUIRED, Declaration, param, state
+from _cosim.errors import ModelError
+from _cosim.hooks import Hook, empty_hook
+from _cosim.native import back_up, inline_kernel
+from circuits.logic import CircuitLogic, Clock, Pin
+from components.component import Component, links_of, local_unknowns
+
+
+@dataclass(frozen=True)
+class Wire(Declaration):
+    """A field of a controller that is joined to a signal, or to a command, of another part."""
+
+    is_output: bool = False
+    joined_to: Any = REQUIRED
+
+
+def reads(signal: str | None = None, *, doc: str = "") -> Any:
+    """Declare a controller's input. The signal, such as "M1.current", may be named on placing it."""
+    doc = doc or "the signal that it reads"
+    return Wire("state", 0.0, doc=doc, joined_to=signal or REQUIRED)
+
+
+def writes(command: str | None = None, *, doc: str = "") -> Any:
+    """Declare a controller's output. The command, such as "U1.duty", may be named on placing it."""
+    doc = doc or "the command that it sets"
+    return Wire("state", 0.0, doc=doc, is_output=True, joined_to=command or REQUIRED)
+
+
+class PlacedController(Component):
+    """What calling a subclass of `Controller` returns."""
+
+    wires: ClassVar[dict[str, Wire]] = {}
+
+    def derive(self, values: dict[str, Any]) -> None:
+        if values["delay"] > values.get("period", values["delay"]) * (1.0 + 1e-9):
+            raise ModelError(
+                f"{self.label}: a delay of {values['delay']:g} s is longer than its period. Shorten "
+                "it, or hold the output back in a field declared cs.state()."
+            )
+
+    def _set(self, name: str, value: Any) -> None:
+        if self._on_change and name in (*self.wires, "period", "delay", "offset"):
+            raise ModelError(
+                f"{self.name}.{name} cannot change once the run has begun. Build a new simulation."
+            )
+        super()._set(name, value)
+
+
+class Controller(CircuitLogic):
+    """Declare fields with `reads`, `writes`, `param`, `command` and `state`, and define `control`.
+
+    Calling the class, as in `Loop("loop", period=50e-6, current="M1.current")`, gives a part.
+    """
+
+    part_type: ClassVar[type[PlacedController]]
+    period: float = param(unit="s", positive=True)
+    delay: float = param(0.0, unit="s", limits=NOT_NEGATIVE, doc="from reading to writing")
+    offset: float = param(0.0, unit="s", limits=NOT_NEGATIVE, doc="the time of its first call")
+    _calls: float = state()
+    _writings: float = state()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if local_unknowns(cls):
+            what = "pins" if links_of(cls, Pin) else "nodes or branches"
+            raise ModelError(f"{cls.__name__}: a controller has no {what}. Use cs.reads('v(node)').")
+        body = {"circuit_logic": cls, "__doc__": cls.__doc__, "__module__": cls.__module__}
+        part = cls.part_type = type(cls.__name__, (PlacedController,), body)
+        part.wires = {n: d for n, d in cls.declarations.items() if isinstance(d, Wire)}
+        for name, wire in part.wires.items():
+            part.signals.pop(name, None)
+            part.declarations[name] = Declaration("mount", wire.joined_to, doc=wire.doc, kind=str)
+
+    def __new__(cls, *arguments: Any, **parameters: Any) -> Any:
+        if arguments and isinstance(arguments[-1], Gate):  # the simulation makes the part's logic
+            return super().__new__(cls)
+        if cls is Controller:
+            raise ModelError("Controller is a base class. Subclass it, and define control(self, t).")
+        return cls.part_type(*arguments, **parameters)
+
+    @empty_hook
+    def control(self, t: float) -> None:
+        """Runs each period, with the inputs as they are at the time t: set the outputs."""
+
+
+@inline_kernel
+def _run_control(logic: Controller, clock: Clock) -> int:
+    back_up(logic)
+    logic.control(clock.time)
+    return 0
+
+
+CONTROL_HOOKS = {"control": Hook(_run_control)}

@@ -1,0 +1,55 @@
+"""`Energy`: where the energy of a run came from and went."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from _cosim.errors import UnknownNameError, suggest
+
+
+class EnergyRow(NamedTuple):
+    """In J: electrical + supplied = stored + heat + work + unstated + remainder."""
+
+    electrical: float = 0.0  # taken in at its pins
+    supplied: float = 0.0  # brought in from outside the model, as by a source or a battery
+    stored: float = 0.0  # gained by its fields, springs and rotor
+    heat: float = 0.0
+    work: float = 0.0  # passed to the mechanism
+    unstated: float = 0.0  # kept by a part that does not say where its energy goes
+    remainder: float = 0.0
+
+
+class Energy:
+    """A row for each element and part: `energy["M1"].heat`. Printed, it is a table."""
+
+    def __init__(self, rows: Mapping[str, EnergyRow], scale: float) -> None:
+        self.rows = {name: EnergyRow(*row) for name, row in rows.items()}
+        self.scale = scale  # J, the energy of the run, of which `remainder` is a share
+
+    @property
+    def total(self) -> EnergyRow:
+        return EnergyRow(*map(sum, zip(*self.rows.values(), strict=True)))
+
+    @property
+    def remainder(self) -> float:
+        """The sizes of the rows' remainders, and any energy lost between rows, as a share."""
+        within = sum(abs(row.remainder) for row in self.rows.values())
+        return (within + abs(self.total.electrical)) / self.scale
+
+    def __getitem__(self, name: str) -> EnergyRow:
+        if name.lower() not in self.rows:
+            raise UnknownNameError(f"The ledger has no row '{name}'. {suggest(name, self.rows)}")
+        return self.rows[name.lower()]
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self.rows
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.rows)
+
+    def __repr__(self) -> str:
+        rows = [*self.rows.items(), ("total", self.total)]
+        width = max(len("Energy in J"), *(len(name) for name, _ in rows))
+        lines = ["Energy in J".ljust(width) + "".join(f"{c:>12}" for c in EnergyRow._fields)]
+        for name, row in rows:
+            lines.append(name.ljust(width) + "".join(f"{j + 0.0:12.4g}" for j in row))
+        return "\n".join([*lines, f"The remainder is {self.remainder:.3%} of {self.scale:.4g} J."])

@@ -1,0 +1,145 @@
+"""Builds the circuit's meter from its layout, and reads it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from _cosim.entry import entry_point
+from _cosim.native import call
+from _cosim.record import address_of
+from circuits.element import Element
+from circuits.engine import CircuitEngine
+from circuits.solver import AT_PUBLISHED, Solver
+from components.component import Component
+from cosim.ledger.books import Bookkeeper, share_one_array
+from cosim.ledger.circuit_meter import AT_REST, CircuitMeter, meter_circuit
+
+Figure = tuple[Element, str, float]  # whose, the column, J
+
+
+def _columns(record: Any, names: str, rows: Sequence[Sequence[Any]]) -> None:
+    for k, name in enumerate(names.split()):
+        setattr(record, name, [row[k] for row in rows])
+
+
+class CircuitSide:
+    def __init__(self, engine: CircuitEngine, parts: Sequence[Component]) -> None:
+        self._engine, layout = engine, engine.layout
+        self.keeper = Bookkeeper(parts, on_physics_side=False)
+        self.meter = meter = CircuitMeter(books=self.keeper.books)
+        terms = [(k, t) for k, t in enumerate(layout.terms) if any(self._nodes(t[:2]))]
+        sources = [(k, s) for k, s in enumerate(layout.sources) if any(self._nodes(s[2:4]))]
+        rows = list(self._hook_rows(branches=False))
+        ports = [(self._nodes(pair), owner) for pair, *_, owner in self._linear_ports()]
+        self._first_term = len(ports)
+        ports += [(self._nodes(term[:2]), term.owner) for _, term in terms]
+        ports += [(self._nodes(source[2:4]), source[4]) for _, source in sources]
+        ports += [((row["a"], row["b"]), owner) for row, _, owner in layout.switches]
+        ports += [((node, 0), owner) for owner, node, *_ in rows]
+        self._owners = [owner for _, owner in ports]
+        numbers = {owner: k for k, owner in enumerate(dict.fromkeys(self._owners))}
+        _columns(meter, "plus minus owner", [(*pair, numbers[owner]) for pair, owner in ports])
+        _columns(meter, "term is_charge", [(k, term.is_charge) for k, term in terms])
+        _columns(meter, "source", sources)
+        _columns(meter, "row row_offset row_unknowns row_size", [row[3:] for row in rows])
+        self._take_values()
+        self._windings: list[Element] = []
+        branches = len(list(self._hook_rows(branches=True)))
+        meter.stage, meter.end = np.zeros((2, len(ports), 3))
+        meter.winding_stage, meter.taken = np.zeros((branches, 2)), np.zeros(len(numbers))
+        self.totals = share_one_array(
+            (meter, "energy last_charge", len(ports)),
+            (meter, "winding_excess winding_last", branches),
+            (meter, "impulse_loss", len(self._stores)),
+            (meter, "turnover", 1),
+            *self.keeper.sums(),
+        )
+        self._stored_offset = np.zeros(len(self._stores))
+
+    def _nodes(self, pair: Sequence[Any]) -> tuple[int, ...]:
+        """Return a pair of rows with ground in place of a branch, whose row holds no currents."""
+        return tuple(0 if self._engine.layout.is_branch[row] else row for row in pair)
+
+    def _linear_ports(self) -> list[Any]:
+        return [stamp for stamp in self._engine.layout.stamps if any(self._nodes(stamp[0]))]
+
+    def _hook_rows(self, branches: bool) -> Iterator[tuple[Any, ...]]:
+        """Yield owner, unknown, its number in the part, and the four figures of a meter's row."""
+        layout, hooks = self._engine.layout, self._engine.solver.hooks
+        for part, (_, unknowns, owner) in enumerate(layout.hooks):
+            size, start = len(unknowns), int(hooks.first_stamp[part])
+            for k, unknown in enumerate(unknowns):
+                if unknown and layout.is_branch[unknown] == branches:
+                    row, offset = start + k * size, start + 2 * size * size + k
+                    yield owner, unknown, k, row, offset, hooks.first_unknown[part], size
+
+    def _take_values(self) -> None:
+        linear = [(*c, 0, s) if q else (*c, s, 0) for _, c, s, q, _ in self._linear_ports()]
+        _columns(self.meter, "control_plus control_minus conductance capacitance", linear)
+        layout, self._stores = self._engine.layout, []
+        self.coupled: set[Element] = set()  # these pass energy to each other through their field
+        for rows, columns, slope, storing, owner in layout.stamps:
+            is_floating_capacitor = not any(self._nodes(rows)) and any(self._nodes(columns))
+            if storing and (set(rows) == set(columns) or is_floating_capacitor):
+                self._stores.append((*columns, abs(slope), owner))
+            elif storing:
+                linked = {name for name, k in layout.branches.items() if k in (*rows, *columns)}
+                self.coupled |= {e for e in layout.elements if e.name.lower() in linked} | {owner}
+        _columns(self.meter, "store_plus store_minus store_size", self._stores)
+
+    def start(self) -> None:
+        """Begin metering, once the first time point is known."""
+        solver, layout, meter = self._engine.solver, self._engine.layout, self.meter
+        heated = {part for part, column in self.keeper.accounts if column == "heat"}
+        windings = []
+        for owner, unknown, k, row, _, first, size in self._hook_rows(branches=True):
+            column = solver.state.held[row - k * size + k :: size][:size]
+            unknowns = solver.hooks.unknown[first : first + size]
+            feeds = [u for u, g in zip(unknowns, column, strict=True) if g and u]
+            if owner in heated and not all(layout.is_branch[u] for u in feeds):
+                windings.append((unknown, row + k, row + k + size * size))
+                self._windings.append(owner)
+        _columns(meter, "winding winding_resistance winding_inductance", windings)
+        solver.meter = entry_point(meter_circuit, CircuitMeter, Solver, label="the energy meter")
+        solver.meter_record = address_of(meter)
+        self._stored_offset -= self._stored()
+        meter.books.last[:] = np.nan
+        self._call(AT_REST)
+        self._call(AT_PUBLISHED)
+
+    def _call(self, task: int) -> None:
+        solver = self._engine.solver
+        solver.meter_task = task
+        call(solver.meter, self.meter, solver)
+
+    def _stored(self) -> Any:
+        meter, x = self.meter, self._engine.solver.state.x
+        return 0.5 * meter.store_size * (x[meter.store_plus] - x[meter.store_minus]) ** 2
+
+    def reload(self) -> None:
+        """Take up changed values. The energy that the change itself adds is left out."""
+        self._stored_offset += self._stored()
+        self._take_values()
+        self._stored_offset -= self._stored()
+        self._call(AT_REST)
+
+    def lossless(self) -> set[Element]:
+        """Return the plain capacitors and inductors, which should store all that they take in."""
+        layout, ports = self._engine.layout, Counter(self._owners)
+        leaky = {o for rows, c, _, q, o in layout.stamps if not q and rows == c}
+        return {store[-1] for store in self._stores if ports[store[-1]] == 1} - leaky - self.coupled
+
+    def figures(self) -> Iterator[Figure]:
+        meter = self.meter
+        for owner, energy in zip(self._owners, meter.energy, strict=True):
+            yield owner, "electrical", energy
+        for port in self._first_term + np.flatnonzero(meter.is_charge):
+            yield self._owners[port], "stored", meter.energy[port]
+        stored = self._stored() + self._stored_offset
+        for store, energy, lost in zip(self._stores, stored, meter.impulse_loss, strict=True):
+            yield store[-1], "stored", energy
+            yield store[-1], "heat", 0.0 if store[-1] in self.coupled else lost
+        for owner, excess in zip(self._windings, meter.winding_excess, strict=False):
+            yield owner, "heat", excess

@@ -1,0 +1,137 @@
+"""Balances each element's figures, and warns of a remainder or of a rating that was exceeded."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+
+from _cosim.errors import ModelError, warn
+from _cosim.units import format_quantity
+from circuits.element import Element
+from circuits.engine import CircuitEngine
+from components.component import Component
+from cosim.coupling.physics_job import PhysicsJob
+from cosim.energy import Energy, EnergyRow
+from cosim.ledger.circuit_side import CircuitSide
+from cosim.ledger.physics_side import PhysicsSide
+
+_WARNS_ABOVE = 0.01
+_NEGLIGIBLE = 1e-12  # J
+# The method's error grows with all the energy that goes to and fro, as in a ripple or a swing, so
+# that counts towards the energy of the run too, at this share.
+_TURNOVER_SHARE = 0.25
+
+
+class Ledger:
+    def __init__(self, engine: CircuitEngine, parts: Sequence[Component]) -> None:
+        self._engine, self._parts = engine, parts
+        for part in parts:
+            if getattr(type(part), "energy_balance", None) not in (None, "heat", "supplied"):
+                raise ModelError(f"{part.label}: energy_balance must be 'heat' or 'supplied'.")
+        self.circuit = CircuitSide(engine, parts)
+        self._sides: list[CircuitSide | PhysicsSide] = [self.circuit]
+        self._physics: PhysicsSide | None = None
+        self._layout = engine.layout
+        self._warned: set[object] = set()
+
+    def attach(self, job: PhysicsJob) -> None:
+        self._physics = PhysicsSide(job, self._parts)
+        self._sides.append(self._physics)
+
+    def on_change(self, element: Element, time: float) -> None:
+        """Take up a changed parameter, after the circuit has."""
+        if self._layout is not self._engine.layout:
+            self._layout = self._engine.layout
+            self.circuit.reload()
+        if isinstance(element, Component):
+            if self._physics:
+                self._physics.settle(time)
+            for side in self._sides:
+                side.keeper.excuse(list(element.family()))
+
+    def energy(self, time: float) -> Energy:
+        """Return the ledger from the start up to `time`, where both sides stand."""
+        figures: dict[Element, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        itemised, turnover = set(), 0.0
+        with self._physics.at(time) if self._physics else nullcontext():
+            for side in self._sides:
+                for element, column, joules in side.figures():
+                    figures[element][column] += float(joules)
+                keeper = side.keeper
+                for (part, column), joules in zip(keeper.accounts, keeper.books.total, strict=True):
+                    figures[part][column] += float(joules)
+                    itemised.add(part)
+                turnover = max(turnover, float(side.meter.turnover.sum()))
+        checked = itemised | self.circuit.lossless()
+        sources = {source[-1] for source in self._layout.sources}
+        whole = {e: top for top in self._engine.circuit for e in _with_inner_elements(top)}
+        rows: dict[str, list[EnergyRow]] = defaultdict(list)
+        for element in self._layout.elements:
+            if row := figures.get(element):
+                left = row["electrical"] + row["supplied"] - row["stored"] - row["heat"] - row["work"]
+                column = self._balancing_column(element, left, element in checked, element in sources)
+                row[column] += -left if column == "supplied" else left
+                rows[whole.get(element, element).name.lower()].append(EnergyRow(**row))
+        summed = {name: EnergyRow(*map(sum, zip(*each, strict=True))) for name, each in rows.items()}
+        given = sum(
+            max(row.supplied, 0.0) + sum(max(-j, 0.0) for j in (row.stored, row.work, row.unstated))
+            for row in summed.values()
+        )
+        return Energy(summed, max(given, _TURNOVER_SHARE * turnover, _NEGLIGIBLE))
+
+    def _balancing_column(self, element: Element, left: float, checked: bool, source: bool) -> str:
+        """Return the column for the energy that an element took in and has not accounted for."""
+        balance = getattr(type(element), "energy_balance", None)
+        if balance == "supplied" or source:
+            return "supplied"
+        if balance == "heat":
+            return "heat" if left >= 0.0 else "remainder"
+        if checked:
+            return "remainder"
+        if isinstance(element, Component):
+            return "unstated"
+        if element in self.circuit.coupled:
+            return "stored"
+        return "heat" if left >= 0.0 else "supplied"
+
+    def warn(self, energy: Energy) -> None:
+        """Warn, once each, of a large remainder and of every rating that was exceeded."""
+        for key, message in (*_remainder_warnings(energy), *self._rating_warnings()):
+            if key not in self._warned:
+                self._warned.add(key)
+                warn(message)
+
+    def _rating_warnings(self) -> Iterator[tuple[object, str]]:
+        for side in self._sides:
+            books = side.keeper.books
+            for k, (part, name, rating) in enumerate(side.keeper.ratings):
+                limit, peak, unit = part._values[name], math.sqrt(books.peak[k]), rating.unit or ""
+                if limit is not None and peak > limit * (1.0 + 1e-6):
+                    signal = rating.signal.replace("_", " ").strip()
+                    message = (
+                        f"{part.origin}{part.label} is past its rating: its {signal}"
+                        f"{' (RMS)' if rating.averaged_over else ''} reached "
+                        f"{f'{peak:.4g} {unit}'.strip()} at t = "
+                        f"{format_quantity(books.peak_time[k], 's')}, and {name} is "
+                        f"{f'{limit:.4g} {unit}'.strip()}. Ease its load, or choose a larger part."
+                    )
+                    yield (part.name, name), message
+
+
+def _remainder_warnings(energy: Energy) -> Iterator[tuple[object, str]]:
+    if not energy.remainder <= _WARNS_ABOVE:
+        name, row = max(energy.rows.items(), key=lambda item: abs(item[1].remainder))
+        message = (
+            f"The energy ledger does not balance: the remainder is {energy.remainder:.1%}. "
+            f"{name} has {'lost' if row.remainder > 0 else 'created'} "
+            f"{format_quantity(abs(row.remainder), 'J')} that is not accounted for. Check its "
+            "parameters and what it declares as heat or stored; or use a smaller tolerance, dt or "
+            "exchange. See result.energy."
+        )
+        yield "remainder", message
+
+
+def _with_inner_elements(element: Element) -> Iterator[Element]:
+    yield element
+    for child in vars(element).get("_children", {}).values():
+        yield from _with_inner_elements(child)

@@ -1,0 +1,67 @@
+"""Builds the mechanism's meter, and reads it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from _cosim.entry import entry_point
+from _cosim.record import address_of
+from components.component import Component, links_of
+from cosim.coupling.physics_job import PhysicsJob
+from cosim.ledger.books import Bookkeeper, share_one_array
+from cosim.ledger.circuit_side import Figure
+from cosim.ledger.physics_meter import PhysicsMeter, meter_physics
+from physics.joints import PRISMATIC, REVOLUTE
+from physics.rigidbody import Rigidbody
+
+
+class PhysicsSide:
+    def __init__(self, job: PhysicsJob, parts: Sequence[Component]) -> None:
+        self.keeper = Bookkeeper(parts, on_physics_side=True)
+        self._mounts = [(p, name) for p in parts for name in links_of(p.component_logic, Rigidbody)]
+        handles = [getattr(part._halves[-1], name) for part, name in self._mounts]
+        tree = job.mechanism.tree
+        kinds = [(tree.kind[handle._body], tree.first_dof[handle._body]) for handle in handles]
+        self.meter = meter = PhysicsMeter(
+            books=self.keeper.books,
+            row=[handle._row for handle in handles],
+            dof=[dof if kind in (REVOLUTE, PRISMATIC) else -1 for kind, dof in kinds],
+            is_slide=[kind == PRISMATIC for kind, _ in kinds],
+        )
+        meter.totals = share_one_array(
+            (meter, "pushed rubbed kinetic turnover speed", len(handles)),
+            (meter, "centre spin", 3 * len(handles)),
+            *self.keeper.sums(),
+        ).values
+        meter.before = np.zeros_like(meter.totals)
+        meter.books.last[:] = np.nan
+        if meter.totals.size:
+            job.meter = entry_point(meter_physics, PhysicsMeter, PhysicsJob, label="the work meter")
+            job.meter_record = address_of(meter)
+
+    @contextmanager
+    def at(self, time: float) -> Iterator[None]:
+        """Hide, for a while, a last step that does not end at this time."""
+        meter = self.meter
+        latest = meter.totals.copy()
+        if meter.end != time:
+            meter.totals[:] = meter.before
+        try:
+            yield
+        finally:
+            meter.totals[:] = latest
+
+    def settle(self, time: float) -> None:
+        """Forget a last step that was taken back, so that the sums can be edited."""
+        if self.meter.end != time:
+            self.meter.totals[:], self.meter.end = self.meter.before, time
+
+    def figures(self) -> Iterator[Figure]:
+        meter = self.meter
+        for k, (part, name) in enumerate(self._mounts):
+            # On a shaft or slide of its own, nothing takes work from a part but its own stops.
+            passed = "heat" if part._values[name] is None else "work"
+            yield part, passed, meter.pushed[k] - meter.rubbed[k] - meter.kinetic[k]
+            yield part, "heat", meter.rubbed[k]
+            yield part, "stored", meter.kinetic[k]
