@@ -69,7 +69,9 @@ class Controller(CircuitLogic):
         super().__init_subclass__()
         if local_unknowns(cls):
             what = "pins" if links_of(cls, Pin) else "nodes or branches"
-            raise ModelError(f"{cls.__name__}: a controller has no {what}. Use cs.reads('v(node)').")
+            raise ModelError(
+                f"{cls.__name__}: a controller has no {what}. Use cs.reads('v(node)')."
+            )
         body = {"circuit_logic": cls, "__doc__": cls.__doc__, "__module__": cls.__module__}
         part = cls.part_type = type(cls.__name__, (PlacedController,), body)
         part.wires = {n: d for n, d in cls.declarations.items() if isinstance(d, Wire)}
@@ -81,7 +83,9 @@ class Controller(CircuitLogic):
         if arguments and isinstance(arguments[-1], Gate):  # the simulation makes the part's logic
             return super().__new__(cls)
         if cls is Controller:
-            raise ModelError("Controller is a base class. Subclass it, and define control(self, t).")
+            raise ModelError(
+                "Controller is a base class. Subclass it, and define control(self, t)."
+            )
         return cls.part_type(*arguments, **parameters)
 
     @empty_hook

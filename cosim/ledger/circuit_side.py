@@ -104,7 +104,7 @@ class CircuitSide:
         _columns(meter, "winding winding_resistance winding_inductance", windings)
         solver.meter = entry_point(meter_circuit, CircuitMeter, Solver, label="the energy meter")
         solver.meter_record = address_of(meter)
-        self._stored_offset -= self._stored()
+        self._stored_offset -= self.stored()
         meter.books.last[:] = np.nan
         self._call(AT_REST)
         self._call(AT_PUBLISHED)
@@ -114,15 +114,15 @@ class CircuitSide:
         solver.meter_task = task
         call(solver.meter, self.meter, solver)
 
-    def _stored(self) -> Any:
+    def stored(self) -> Any:
         meter, x = self.meter, self._engine.solver.state.x
         return 0.5 * meter.store_size * (x[meter.store_plus] - x[meter.store_minus]) ** 2
 
     def reload(self) -> None:
         """Take up changed values. The energy that the change itself adds is left out."""
-        self._stored_offset += self._stored()
+        self._stored_offset += self.stored()
         self._take_values()
-        self._stored_offset -= self._stored()
+        self._stored_offset -= self.stored()
         self._call(AT_REST)
 
     def lossless(self) -> set[Element]:
@@ -137,7 +137,7 @@ class CircuitSide:
             yield owner, "electrical", energy
         for port in self._first_term + np.flatnonzero(meter.is_charge):
             yield self._owners[port], "stored", meter.energy[port]
-        stored = self._stored() + self._stored_offset
+        stored = self.stored() + self._stored_offset
         for store, energy, lost in zip(self._stores, stored, meter.impulse_loss, strict=True):
             yield store[-1], "stored", energy
             yield store[-1], "heat", 0.0 if store[-1] in self.coupled else lost

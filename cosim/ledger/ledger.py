@@ -17,6 +17,7 @@ from cosim.ledger.physics_side import PhysicsSide
 
 _WARNS_ABOVE = 0.01
 _NEGLIGIBLE = 1e-12  # J
+_ROUNDING = 1e-7  # of the energy in capacitors and inductors, below which a change is noise
 # The method's error grows with all the energy that goes to and fro, as in a ripple or a swing, so
 # that counts towards the energy of the run too, at this share.
 _TURNOVER_SHARE = 0.25
@@ -68,16 +69,23 @@ class Ledger:
         rows: dict[str, list[EnergyRow]] = defaultdict(list)
         for element in self._layout.elements:
             if row := figures.get(element):
-                left = row["electrical"] + row["supplied"] - row["stored"] - row["heat"] - row["work"]
-                column = self._balancing_column(element, left, element in checked, element in sources)
+                left = (
+                    row["electrical"] + row["supplied"] - row["stored"] - row["heat"] - row["work"]
+                )
+                column = self._balancing_column(
+                    element, left, element in checked, element in sources
+                )
                 row[column] += -left if column == "supplied" else left
                 rows[whole.get(element, element).name.lower()].append(EnergyRow(**row))
-        summed = {name: EnergyRow(*map(sum, zip(*each, strict=True))) for name, each in rows.items()}
+        summed = {
+            name: EnergyRow(*map(sum, zip(*each, strict=True))) for name, each in rows.items()
+        }
         given = sum(
             max(row.supplied, 0.0) + sum(max(-j, 0.0) for j in (row.stored, row.work, row.unstated))
             for row in summed.values()
         )
-        return Energy(summed, max(given, _TURNOVER_SHARE * turnover, _NEGLIGIBLE))
+        floor = _NEGLIGIBLE + _ROUNDING * float(self.circuit.stored().sum())
+        return Energy(summed, max(given, _TURNOVER_SHARE * turnover, floor))
 
     def _balancing_column(self, element: Element, left: float, checked: bool, source: bool) -> str:
         """Return the column for the energy that an element took in and has not accounted for."""
