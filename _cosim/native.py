@@ -117,3 +117,8 @@ def scalar_or_vector(value: Any) -> tuple[bool, float, float, float]:
 def same_bytes(first: Floats, second: Floats) -> bool:
     """Compare two arrays of one length, with memcmp."""
     return first.tobytes() == second.tobytes()
+
+
+@primitive
+def spin_hint() -> None:
+    """Tell the processor that this loop only waits, so that it favours a core's other thread."""

@@ -137,3 +137,14 @@ def _scalar_or_vector(value):  # type: ignore[no-untyped-def]
         return False, float(value[0]), float(value[1]), float(value[2])
 
     return vector
+
+
+@intrinsic
+def spin_hint(typing: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        if builder.module.triple.startswith("x86"):
+            kind = ir.FunctionType(ir.VoidType(), [])
+            pause = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.sse2.pause")
+            builder.call(pause, [])
+
+    return types.void(), lower

@@ -130,7 +130,14 @@ class Runtime:
             job = self.exchange.job = mounted.link(linker)
             if (settings.threads or usable_cores()) > 1:
                 self._worker = Worker(job)
+                job.is_light = self._is_light(mounted)
                 job.worker_only = any(hooks.interpreted for hooks in mounted.linked)
+
+    @staticmethod
+    def _is_light(mounted: MountedParts) -> bool:
+        """A joint or two, with a few parts and no contact, steps in under a microsecond."""
+        model = mounted.world.model
+        return len(model.start_v) + len(mounted.parts) < 8 and not getattr(model, "geoms", ())
 
     def _start(self) -> None:
         predictor = self.exchange.predictor

@@ -13,6 +13,7 @@ from _cosim.native import (
     compare_and_swap,
     kernel,
     load_acquire,
+    spin_hint,
     store_release,
 )
 from _cosim.record import Ints, Record
@@ -23,7 +24,7 @@ from physics.step import BEGIN, FINISH
 
 HOOK_RAISED = -1  # beside the statuses of `physics.state`
 POSTED, CLAIMED, DONE, STOP = 0, 16, 32, 48  # counters, each on a cache line of its own
-_SPINS = 200_000  # about 100 us of waiting before a thread sleeps
+_SPINS = 20_000  # some hundreds of microseconds of waiting, after which a thread sleeps
 
 
 class PhysicsJob(Record):
@@ -44,6 +45,7 @@ class PhysicsJob(Record):
     failed: int  # the part whose hook raised
     counters: Ints
     worker_only: bool  # leave every job to the worker, where a debugger expects it
+    is_light: bool  # a job costs less than waiting for one would, so the worker naps between looks
     sleep: int  # the address of the C function that sleeps
     nap: int  # its argument
 
@@ -108,6 +110,7 @@ def collect(job: PhysicsJob) -> None:
         return
     spins = 0
     while load_acquire(job.counters, DONE) != number:
+        spin_hint()
         spins += 1
         if spins > _SPINS:
             call_c(job.sleep, job.nap)
@@ -119,10 +122,11 @@ def serve(job: PhysicsJob) -> int:
     seen, spins = load_acquire(job.counters, CLAIMED), 0
     while load_acquire(job.counters, STOP) == 0:
         number = load_acquire(job.counters, POSTED)
+        spin_hint()
         spins += 1
         if number != seen:
             seen, spins = number, 0
             _try_job(job, number)
-        elif spins > _SPINS:
+        elif spins > _SPINS or job.is_light:
             call_c(job.sleep, job.nap)
     return 0
