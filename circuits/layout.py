@@ -38,6 +38,7 @@ class Layout:
         self.conductance: dict[Pair, float] = defaultdict(float)
         self.capacitance: dict[Pair, float] = defaultdict(float)
         self.initial_charge: list[tuple[int, int, int, int, float, float]] = []
+        self.stamps: list[tuple[Pair, Pair, float, bool, Element]] = []  # as given to `stamp`
         self.links: list[tuple[int, int, str, Element]] = []
         self.terms: list[Term] = []
         self.rows: dict[type[Record], list[dict[str, Any]]] = defaultdict(list)
@@ -82,6 +83,7 @@ class Layout:
 
     def stamp(self, rows: Pair, columns: Pair, slope: float, *, storing: bool = False) -> None:
         """Add slope (x[c] - x[d]) to row a and take it from row b; with `storing`, its rate."""
+        self.stamps.append((rows, columns, slope, storing, self.owner))
         matrix = self.capacitance if storing else self.conductance
         for row, row_sign in zip(rows, (1, -1), strict=True):
             for column, column_sign in zip(columns, (1, -1), strict=True):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from _cosim.errors import CosimError, UnknownNameError, suggest
 from circuits.element import node_name
+from cosim.energy import Energy
 from cosim.signals import signal_name
 from cosim.spool import Chunk, column_of, length_of
 
@@ -31,6 +32,7 @@ class Result:
         parameters: Mapping[str, Any] | None = None,
         warnings: Sequence[str] = (),
         moved: Mapping[str, float] | None = None,
+        energy: Energy | None = None,
     ) -> None:
         self._chunks = list(chunks) or [np.empty((0, len(units) + 1))]
         self.units = dict(units)  # by signal
@@ -41,6 +43,7 @@ class Result:
         self.parameters = {name: _plain(value) for name, value in (parameters or {}).items()}
         self.warnings = list(warnings)
         self.moved = dict(moved or {})  # by signal, as a share of its peak; only after check=True
+        self.energy = energy  # the ledger, from the start to the end
         self._replay: Any = None  # the model, and its PoseTrack
         self._columns = {name: column for column, name in enumerate(["time", *units])}
         self._joined: dict[str, NDArray[np.float64]] = {}

@@ -20,6 +20,7 @@ from circuits.engine import CircuitEngine
 from circuits.hook_stamps import write_feeds
 from circuits.solver import NEEDS_MEMORY
 from components.component import Component
+from components.controller import PlacedController
 from components.halves import check_constants, fill_parameters, initialize, make_halves
 from cosim.coupling import exchange
 from cosim.coupling.build import Slot, build_checkpoint, build_means, build_predictor, mailbox_slots
@@ -27,6 +28,8 @@ from cosim.coupling.exchange import Exchange, advance
 from cosim.coupling.prediction import predict, take_sample
 from cosim.coupling.tape import write_row
 from cosim.coupling.window_length import SAFE_GAIN, WindowLength
+from cosim.ledger.ledger import Ledger
+from cosim.loops import CompiledControllers
 from cosim.mounting import MountedParts
 from cosim.recorder import Recorder
 from cosim.signals import Signals, signal_name
@@ -82,6 +85,10 @@ class Runtime:
         for part in self.parts:
             self._initialize(part, 0.0)
         self.engine.compile()
+        self.ledger = Ledger(self.engine, self.parts)
+        self._loops = None
+        if any(isinstance(part, PlacedController) for part in self.parts):
+            self._loops = CompiledControllers(self.parts, self.signals, linker, settings.dt)
         self._build_exchange(linker)
         self._start()
         self.budget = 16  # circuit steps between pauses
@@ -118,7 +125,9 @@ class Runtime:
                 jitters=bool(self._to_physics) and not settings.exchange,
                 since_probe=101,
             ),
-            checkpoint=build_checkpoint([solver.state, means], logics, copies=2),
+            checkpoint=build_checkpoint(
+                [solver.state, means, self.ledger.circuit.totals], logics, copies=2
+            ),
             circuit_tape=self.recorder.circuit_tape,
             physics_tape=self.recorder.physics_tape,
             has_physics=mounted is not None,
@@ -128,6 +137,7 @@ class Runtime:
         self._worker = None
         if mounted:
             job = self.exchange.job = mounted.link(linker)
+            self.ledger.attach(job)
             if (settings.threads or usable_cores()) > 1:
                 self._worker = Worker(job)
                 job.is_light = self._is_light(mounted)
@@ -151,6 +161,7 @@ class Runtime:
             write_feeds(predictor.feeds, 0.0)
             write_row(self.recorder.physics_tape, 0.0)
         self.engine.start()
+        self.ledger.circuit.start()
         write_row(self.recorder.circuit_tape, 0.0)
         self._go_idle()
 
@@ -191,7 +202,10 @@ class Runtime:
                 began, e.budget = clock.perf_counter(), self.budget
                 if self._worker and began - self._run_began > _WORKER_DELAY:
                     self._worker.start()
-                status = call(self._advance, e, 0)
+                if self._loops:
+                    status = self._loops.advance(e, self._advance, target)
+                else:
+                    status = call(self._advance, e, 0)
                 if status == exchange.DONE:
                     return
                 self._recover(status, clock.perf_counter() - began)
@@ -299,6 +313,9 @@ class Runtime:
                 fill_parameters(part)
                 self._initialize(part, self.time)
         self.engine.reload(element)
+        self.ledger.on_change(element, self.time)
         if solver.retake_charges:
             self.exchange.retakes_at = self.time
             self.recorder.aim()
+            if self._loops:
+                self._loops.aim()

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from _cosim.declarations import Declaration, read_positive
+from _cosim.declarations import NOT_NEGATIVE, Declaration, read_positive
 from _cosim.errors import CosimError, ModelError, heard
 from circuits.circuit import Circuit
 from circuits.element import Element
@@ -130,13 +130,22 @@ class Simulation:
         """Return an element or a part, whose parameters can be read and set."""
         return self.circuit[name]
 
-    def every(self, period: Seconds, state: Any = NO_STATE) -> Callable[[F], F]:
-        """Decorate a controller, which is called as f(t), or f(t, state), now and each period."""
+    def every(
+        self, period: Seconds, state: Any = NO_STATE, *, delay: Seconds = 0.0
+    ) -> Callable[[F], F]:
+        """Decorate a controller, which is called as f(t), or f(t, state), now and each period.
+
+        What it sets on elements and parts takes effect `delay` later.
+        """
+        lag = Declaration("param", unit="s", limits=NOT_NEGATIVE).convert(delay, "The delay")
+        self._check_on_ticks(lag, "A controller's delay")
         seconds = read_positive(period, "s", "The period of sim.every(period)")
         self._check_on_ticks(seconds, "A controller's period")
 
         def register(function: F) -> F:
-            self._controllers.append(Controller(function, seconds, self.time, state))
+            self._controllers.append(
+                Controller(function, seconds, self.time, state, lag, self.circuit)
+            )
             return function
 
         return register
@@ -205,6 +214,7 @@ class Simulation:
                 raise
             runtime.recorder.drain(self.time)
             runtime.warn_of_forced_steps()
+            runtime.ledger.warn(runtime.ledger.energy(self.time))
             if start:
                 self._moved = self._repeat_tighter(start, seconds, progress)
                 warn_of_movement(self._moved)
@@ -360,6 +370,7 @@ class Simulation:
             parameters=parameters_of(self),
             warnings=self._warnings,
             moved=self._moved,
+            energy=runtime.ledger.energy(self.time),
         )
         if recorder.poses:
             result._replay = self.model, copy.copy(recorder.poses)
