@@ -1,0 +1,1 @@
+"""Triangle meshes: reading them, their mass, and distances to them."""

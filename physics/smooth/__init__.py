@@ -1,0 +1,1 @@
+"""Smooth convex shapes given by support functions, and rings swept from them."""
