@@ -58,7 +58,7 @@ def contour(field: Field, grid: Grid) -> Contour:
     lows = grid.origin + grid.cell * np.column_stack(np.unravel_index(cells, inside.shape))
     vertices, mean_normals, planes = _place_vertices(corners, crossings, normals)
     vertices = np.clip(vertices, lows - 0.5 * grid.cell, lows + 1.5 * grid.cell)
-    projected = field.project(vertices)[0]
+    projected = field.project(vertices, passes=5)[0]
     near = np.linalg.norm(projected - vertices, axis=1) < grid.cell
     vertices[near] = projected[near]
     return Contour(vertices, _split_quads(corners, planes), mean_normals, planes)

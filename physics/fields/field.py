@@ -3,6 +3,7 @@
 Every kind of shape answers the same `Query`, so the search for contacts is compiled once.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,7 +52,6 @@ def answer(query: Query, value: float, gradient: Vec) -> int:
 class Batch(Record):
     entry: int
     data: int
-    done: int
     points: Vectors  # (n, 3) m
     values: Floats  # (n,)
     gradients: Vectors  # (n, 3), or empty
@@ -60,10 +60,9 @@ class Batch(Record):
 @kernel
 def evaluate_batch(batch: Batch, query: Query) -> int:
     for k in range(len(batch.points)):
-        batch.done = k
         query.x, query.y, query.z = get(batch.points, k)
         if call(batch.entry, query, batch.data) == RAISED:
-            return 1
+            query.value = math.nan
         batch.values[k] = query.value
         if query.wants_gradient:
             put(batch.gradients, k, (query.gx, query.gy, query.gz))
@@ -80,12 +79,13 @@ class Field:
     steepest: float = 1.0  # value / steepest never overstates the distance, inside the bounds
     gentlest: float = 1.0  # the least slope on the surface
 
-    def values(self, points: Any) -> Array:
-        return self._evaluate(points, wants_gradient=False).values
+    def values(self, points: Any, strict: bool = True) -> Array:
+        """Return the values; unless `strict`, NaN where there is none."""
+        return self._evaluate(points, False, strict).values
 
-    def gradients(self, points: Any) -> tuple[Array, Array]:
+    def gradients(self, points: Any, strict: bool = True) -> tuple[Array, Array]:
         """Return the values and the gradients as the field gives them."""
-        batch = self._evaluate(points, wants_gradient=True)
+        batch = self._evaluate(points, True, strict)
         return batch.values, batch.gradients
 
     def distances(self, points: Any) -> tuple[Array, Array]:
@@ -112,7 +112,7 @@ class Field:
     def cause(self, point: Array) -> str:
         return "gives NaN or infinity"
 
-    def _evaluate(self, points: Any, wants_gradient: bool) -> Batch:
+    def _evaluate(self, points: Any, wants_gradient: bool, strict: bool) -> Batch:
         points = np.reshape(points, (-1, 3))
         batch = Batch(
             entry=self.entry,
@@ -123,11 +123,10 @@ class Field:
         )
         query = make_query()
         query.wants_gradient, query.limit = wants_gradient, np.inf
-        if call(entry_point(evaluate_batch, Batch, Query, label="field sampling"), batch, query):
-            raise self.failure(points[batch.done])
+        call(entry_point(evaluate_batch, Batch, Query, label="field sampling"), batch, query)
         finite = np.isfinite(batch.values)
         if wants_gradient:
             finite &= np.isfinite(batch.gradients).all(axis=1)
-        if not finite.all():
+        if strict and not finite.all():
             raise self.failure(points[np.argmin(finite)])
         return batch

@@ -8,6 +8,7 @@ import numpy as np
 from _cosim.errors import ModelError
 from physics.fields.contour import Grid, sample_grid
 from physics.fields.field import Array, Field
+from physics.fields.seeds import Seeds
 
 _SCALES = 2.0 ** np.arange(-20, 13)  # m: half-widths of the cubes in which the inside is sought
 _CHECKED_POINTS = 200
@@ -15,26 +16,27 @@ _MISMATCH = 0.01  # of the derivative's size
 _AT_KINKS = 0.1  # the share of points at which differences may straddle an edge
 
 
-def find_inside(field: Field) -> Array:
+def find_inside(field: Field, within: float = _SCALES[-1]) -> Array:
     """Return points inside a shape of unknown size and place: by cubes of all sizes, and descent."""
     unit = np.random.default_rng(0).uniform(-1, 1, (600, 3))
-    points = (_SCALES[:, None, None] * unit).reshape(-1, 3)
-    found = [points[field.values(points) < 0]]
-    points = points[::5]
+    points = (_SCALES[_SCALES <= within, None, None] * unit).reshape(-1, 3)
+    values = field.values(points, strict=False)
+    found, points = [points[values < 0]], points[::5]
     for _ in range(20):
-        values, gradients = field.gradients(points)
+        values, gradients = field.gradients(points, strict=False)
         found.append(points[values < 0])
         squares = (gradients**2).sum(axis=1)
-        going = (values >= 0) & (squares > 1e-200)
+        going = (values >= 0) & (squares > 1e-200) & np.isfinite(values + squares)
         # A little past the surface, so that Newton's method ends inside.
         points = points[going] - gradients[going] * (1.02 * values[going] / squares[going])[:, None]
-        points = points[np.abs(points).max(axis=1, initial=0) < _SCALES[-1]]
+        points = points[np.abs(points).max(axis=1, initial=0) < within]
     return np.concatenate(found)
 
 
 def estimate_bounds(field: Field) -> tuple[Array, Array]:
     inside = find_inside(field)
     if not len(inside):
+        field.values(np.random.default_rng(0).uniform(-1, 1, (100, 3)))  # it may be NaN
         raise ModelError(
             f"{field.label} is nowhere negative, as far as a search can tell. An SDF is negative "
             "inside its shape; if this one is, give register_sdf its bounds."
@@ -57,10 +59,10 @@ def reaches_faces(grid: Grid) -> bool:
     return any((grid.values.take([0, -1], axis) < 0).any() for axis in range(3))
 
 
-def check_bounds(field: Field, low: Array, high: Array, inside: Array) -> None:
+def check_bounds(field: Field, low: Array, high: Array, inside: Array, slack: float = 0.0) -> None:
     """Refuse bounds that leave out any of these points of the shape."""
     beyond = np.maximum(low - inside, inside - high).max(axis=1, initial=-np.inf)
-    if len(inside) and beyond.max() > 1e-4 * (high - low).max():
+    if len(inside) and beyond.max() > slack + 1e-4 * (high - low).max():
         where = np.round(inside[np.argmax(beyond)], 6).tolist()
         raise ModelError(
             f"The bounds of {field.label}, {low.tolist()} to {high.tolist()}, leave out the point "
@@ -68,14 +70,27 @@ def check_bounds(field: Field, low: Array, high: Array, inside: Array) -> None:
         )
 
 
-def measure_slopes(field: Field, grid: Grid, surface: Array) -> None:
+def measure_slopes(field: Field, grid: Grid) -> None:
     """Set the field's least slope on its surface, and its greatest inside its bounds."""
-    on_surface = np.linalg.norm(field.gradients(surface)[1], axis=1)
-    field.gentlest, steepest = np.quantile(on_surface, [0.05, 0.95])
+    crossed = np.concatenate([np.argwhere(np.diff(grid.values < 0, axis=k)) for k in range(3)])
+    surface = grid.origin + grid.cell * crossed[:: 1 + len(crossed) // 4000]
+    slopes = np.linalg.norm(field.gradients(surface)[1], axis=1)
+    field.gentlest, steepest = np.quantile(slopes, [0.05, 0.95])
+    if not field.gentlest > 0:
+        raise ModelError(
+            f"{field.label} has no slope at its surface, so it has no normal. It must pass through "
+            "zero as a distance does, not jump."
+        )
     nodes = np.random.default_rng(0).uniform(0, np.array(grid.values.shape) - 1, (4000, 3))
     values, gradients = field.gradients(grid.origin + grid.cell * nodes)
     outside = np.linalg.norm(gradients[values > 0], axis=1)
     field.steepest = float(max(steepest, np.quantile(outside, 0.99) if len(outside) else 0))
+
+
+def on_surface(field: Field, seeds: Seeds) -> Seeds:
+    """Drop the seeds that contouring could not bring to the surface."""
+    near = np.abs(field.distances(seeds.points)[0]) < 1e-6 * seeds.spacing
+    return Seeds(seeds.points[near], seeds.normals[near], seeds.ranks[near], seeds.spacing)
 
 
 def differences(function: Callable[[Array], Any], points: Array, step: float) -> Array:

@@ -9,7 +9,7 @@ from _cosim.entry import entry_point
 from _cosim.native import inline_kernel, kernel
 from _cosim.record import Floats, Record, Vectors
 from physics.fields.field import Array, Field, Query, answer
-from physics.meshes.tree import leaf_count, per_node, radii_about, tree_order
+from physics.meshes.tree import after_branch, leaf_count, per_node, radii_about, tree_order
 from physics.spatial import Vec, cross, dot, get, norm, put, scale, sub
 
 _FAR = 2.0  # radii from a node, beyond which its triangles act as one dipole
@@ -124,14 +124,6 @@ def winding_number(tree: TriangleTree, p: Vec) -> float:
                 angle += 2.0 * math.atan2(dot(a, cross(b, c)), below)
         node = after_branch(node)
     return angle / (4.0 * math.pi)
-
-
-@inline_kernel
-def after_branch(node: int) -> int:
-    """Return the next node in depth-first order that is not below this one, or 0 at the end."""
-    while node & 1:
-        node >>= 1
-    return node + 1 if node else 0
 
 
 @kernel

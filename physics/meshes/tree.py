@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from _cosim.native import inline_kernel
+
 
 def leaf_count(items: int, per_leaf: int) -> int:
     """Return the power of two that leaves at most `per_leaf` items in each leaf."""
@@ -53,3 +55,11 @@ def radii_about(centres: NDArray[np.float64], points: Any, leaves: int) -> NDArr
         squares = np.einsum("nkj,nkj->nk", offsets, offsets).max(axis=1)
         radii[nodes : 2 * nodes] = np.maximum.reduceat(squares, starts(len(points), nodes)) ** 0.5
     return radii
+
+
+@inline_kernel
+def after_branch(node: int) -> int:
+    """Return the next node in depth-first order that is not below this one, or 0 at the end."""
+    while node & 1:
+        node >>= 1
+    return node + 1 if node else 0

@@ -1,0 +1,117 @@
+"""The base of the built-in fields, and the two simplest: a bowl and a torus."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from _cosim.declarations import read_positive
+from _cosim.errors import ModelError
+from _cosim.native import inline_kernel, kernel
+from physics.checks import vector
+from physics.fields.field import Array
+from physics.fields.sdf import SDF, register_sdf
+from physics.fields.seeds import Solid
+
+
+class BuiltIn(SDF):
+    """Reads dimensions, and hands its registered function the numbers that follow from them."""
+
+    def _set_up(self, dimensions: dict[str, float], **numbers: float) -> None:
+        self.parameters = dimensions
+        vars(self).update(dimensions)
+        self._vector = np.array([numbers[name] for name in self._recipe.defaults], float)
+
+    def _make_solid(self) -> Solid:
+        """Equal shapes share their surface, which takes a moment to find."""
+        known = _surfaces(type(self), self._vector.tobytes())
+        if not known:
+            known += [super()._make_solid(), self._contour]
+        solid, self._contour = known
+        return solid
+
+    def _refuse(self, problem: str) -> ModelError:
+        return ModelError(f"{type(self).__name__}: {problem}")
+
+
+@functools.lru_cache(maxsize=32)
+def _surfaces(_kind: type, _vector: bytes) -> list[Any]:
+    return []
+
+
+def around_z(radius: float, bottom: float, top: float) -> Any:
+    return (-radius, -radius, bottom), (radius, radius, top)
+
+
+@inline_kernel
+def length(a: float, b: float) -> float:
+    return math.sqrt(a * a + b * b)
+
+
+@kernel
+def torus(point: Array, parameters: Array) -> float:
+    return length(length(point[0], point[1]) - parameters[0], point[2]) - parameters[1]
+
+
+@kernel
+def bowl(point: Array, parameters: Array) -> float:
+    """The distance to an arc of a circle in (r, z), less the half wall."""
+    height, radius, thickness = parameters[0], parameters[1], parameters[2]
+    r, z, rim = length(point[0], point[1]), point[2], math.sqrt(radius * radius - height * height)
+    if z * rim > r * height:
+        return length(r - rim, z - height) - thickness
+    return abs(length(r, z) - radius) - thickness
+
+
+def _bowl_bounds(parameters: Array) -> Any:
+    height, radius, thickness = parameters
+    widest = math.sqrt(radius**2 - min(height, 0) ** 2)
+    return around_z(widest + thickness, -radius - thickness, height + thickness)
+
+
+class Torus(BuiltIn):
+    """A ring about z: a circle of `radius1`, thickened by `radius2`, in m."""
+
+    _recipe = register_sdf(
+        torus,
+        {"radius1": None, "radius2": None},
+        name="Torus",
+        bounds=lambda p: around_z(p[0] + p[1], -p[1], p[1]),
+    )._recipe
+
+    def __init__(self, radius1: float | str = 0.35, radius2: float | str = 0.15) -> None:
+        sizes = {
+            "radius1": read_positive(radius1, "m", "Torus radius1"),
+            "radius2": read_positive(radius2, "m", "Torus radius2"),
+        }
+        if sizes["radius2"] > sizes["radius1"]:
+            raise self._refuse("radius2 is the tube's and cannot exceed radius1. Swap them.")
+        self._set_up(sizes, **sizes)
+
+
+class Bowl(BuiltIn):
+    """The shell of a sphere below z = `height`, with a round rim. `thickness` is half its wall."""
+
+    _recipe = register_sdf(
+        bowl,
+        {"height": None, "radius": None, "thickness": None},
+        name="Bowl",
+        bounds=_bowl_bounds,
+        detail=lambda p: 2.2 * p[2],
+    )._recipe
+
+    def __init__(
+        self, height: float | str = 0.4, radius: float | str = 1.0, thickness: float | str = 0.02
+    ) -> None:
+        sizes = {
+            "height": float(vector(height, "m", "Bowl height", 1)[0]),
+            "radius": read_positive(radius, "m", "Bowl radius"),
+            "thickness": read_positive(thickness, "m", "Bowl thickness"),
+        }
+        for name in ("height", "thickness"):
+            if abs(sizes[name]) >= sizes["radius"]:
+                raise self._refuse(
+                    f"{name} is {sizes[name]:g} m; keep it within the radius, {sizes['radius']:g} m."
+                )
+        self._set_up(sizes, **sizes)

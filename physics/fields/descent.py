@@ -1,0 +1,106 @@
+"""Slides a point over one surface to where it is nearest another, or deepest in it.
+
+This is projected gradient descent on the other's field f. With g the unit gradient and P the
+nearest point of the own surface, the residual (P(p - b g) - p) / b is the downhill slope along a
+face, along an edge, and zero at a corner that points at the other solid.
+"""
+
+import math
+
+from _cosim.native import kernel
+from physics.collision.pair import along, unit
+from physics.fields.scene import Probe, in_other, onto_own
+from physics.spatial import Vec, add, dot, get, norm, scale, sub
+
+RANGE = 1.5  # spacings that a point may slide, so that an extended contact keeps its width
+_LIFT = 0.01  # spacings: b
+_LEVEL = 5e-5  # a slope that counts as none
+_STEPS = 9
+_CREASE = 0.98  # the cosine between gradients on the two sides of an edge of the other solid
+_EDGE_SLOPE = 0.3  # an edge or a corner tilted this far may touch within a step
+_FACE_SLOPE = 0.02  # a point of a face on a steeper slope is shielded by its neighbours
+
+
+@kernel
+def slope_at(probe: Probe, p: Vec, g: Vec) -> Vec:
+    lift = _LIFT * probe.solids.spacing[probe.own]
+    return scale(sub(onto_own(probe, along(p, g, -lift)), p), 1.0 / lift)
+
+
+@kernel
+def _moved(probe: Probe, p: Vec, g: Vec, step: Vec) -> tuple[Vec, float, Vec]:
+    q = onto_own(probe, along(add(p, step), g, -_LIFT * probe.solids.spacing[probe.own]))
+    f, gradient = in_other(probe, q)
+    return q, f, gradient
+
+
+@kernel
+def _best_corner(probe: Probe, seed: Vec, p: Vec, f: float, g: Vec) -> tuple[Vec, float, Vec]:
+    """Try the corners of the own triangle that was last reached: facets have their minima there."""
+    corners = probe.query.corners
+    for corner in (get(corners, 0), get(corners, 1), get(corners, 2)):
+        if norm(sub(corner, seed)) < RANGE * probe.solids.spacing[probe.own]:
+            value, gradient = in_other(probe, corner)
+            if value < f:
+                p, f, g = corner, value, gradient
+    return p, f, g
+
+
+@kernel
+def descend(
+    probe: Probe, seed: Vec, f: float, g: Vec, is_sharp: bool, limit: float
+) -> tuple[bool, Vec, float, Vec]:
+    """Return whether a seed leads to a contact, its point, its gap, and the other's normal."""
+    spacing = probe.solids.spacing[probe.own]
+    p, length, on_crease = seed, math.inf, False
+    downhill = slope_at(probe, p, g)
+    for step in range(_STEPS):
+        slope, room = norm(downhill), RANGE * spacing - norm(sub(p, seed))
+        if slope < _LEVEL or room < 0.05 * spacing:
+            break
+        if f - slope * room > limit:
+            return False, p, f, g
+        before = f
+        if probe.solids.is_faceted[probe.own] and step >= 2 and not on_crease:
+            p, f, g = _best_corner(probe, seed, p, f, g)
+        if f == before:
+            length = min(length, room)
+            far, f_far, g_far = _moved(probe, p, g, scale(downhill, length / slope))
+            chord = sub(far, p)
+            reached, fall, rise = norm(chord), dot(g, chord), dot(g_far, chord)
+            # Between two sides of a crease the tangents cross at the least; else fit a parabola.
+            creased = dot(g, g_far) < _CREASE and fall < 0.0 < rise
+            bend = f_far - f + slope * reached
+            if creased:
+                share = min(max((f_far - f - rise) / (fall - rise), 0.0), 1.0)
+            else:
+                share = 0.5 * slope * reached / bend if bend > 0.0 else math.inf
+            if share > 3.0 and length == room and reached > 0.9 * length:
+                break  # flat as far as it may go, so it stays where it is
+            if share < 1.0:
+                q, f_q, g_q = _moved(probe, p, g, scale(chord, share))
+                sharp_bottom = creased and abs(f_q - f - share * fall) < 2e-3 * spacing
+                if sharp_bottom:
+                    g_q = unit(add(scale(g, rise), scale(g_far, -fall)))
+                if f_q < f_far or sharp_bottom:
+                    far, f_far, g_far = q, f_q, g_q
+                on_crease = on_crease or sharp_bottom
+                if sharp_bottom and f_far >= f:
+                    g = g_q  # it was on the crease already
+            length = reached * min(share, 2.0) if share > 0.0 else reached
+            if f_far < f:
+                p, f, g = far, f_far, g_far
+            else:
+                length *= 0.3
+        downhill = slope_at(probe, p, g)
+        if f < before:
+            length = max(length, 0.02 * spacing) * min(4.0, 0.2 + 4.0 * norm(downhill) / slope)
+    slope = norm(downhill)
+    if on_crease:  # the other's normal is not unique there, so take the nearest that is own's too
+        return slope < _EDGE_SLOPE, p, f, unit(add(g, downhill))
+    return slope < (_EDGE_SLOPE if is_sharp else _FACE_SLOPE), p, f, g
+
+
+@kernel
+def faces_the_other(probe: Probe, corner: Vec, g: Vec) -> bool:
+    return norm(slope_at(probe, corner, g)) < _EDGE_SLOPE

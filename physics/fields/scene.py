@@ -1,0 +1,185 @@
+"""The records of the search for contacts, and how a kernel asks a solid's field."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from _cosim.native import RAISED, call, inline_kernel, kernel
+from _cosim.record import Flags, Floats, Ints, Ints2D, Record, Vectors, address_of
+from physics.collision.pair import along
+from physics.fields.field import Query, make_query
+from physics.fields.seeds import Solid
+from physics.meshes.tree import leaf_count, per_node, radii_about, tree_order
+from physics.spatial import ZERO, Vec, add, dot, get, norm, put, scale, sub
+
+_SEEDS_IN_LEAF = 4
+_ON_SURFACE = 1e-10  # of the seeds' spacing
+
+
+class Solids(Record):
+    """Every solid of a model, with its seeds in a tree from `physics.meshes.tree`."""
+
+    of_geom: Ints2D  # (geoms, 2): the solid that meets a mesh or a DSF, and that meets a field
+    entry: Ints
+    data: Ints
+    steepest: Floats
+    gentlest: Floats
+    spacing: Floats  # m
+    radius: Floats  # m, half the diagonal of its bounds
+    ball_radius: Floats  # m
+    is_exact: Flags
+    is_faceted: Flags
+    is_curved: Flags
+    low: Vectors  # m
+    high: Vectors
+    first_seed: Ints
+    seed_count: Ints
+    first_node: Ints
+    leaves: Ints
+    # Of each seed, and of each node.
+    point: Vectors  # m
+    normal: Vectors
+    rank: Ints
+    node_centre: Vectors  # m
+    node_radius: Floats  # m
+
+
+def pack(solids: Sequence[Solid], of_geom: Any) -> Solids:
+    rows: list[dict[str, Any]] = []
+    pools: list[tuple[Any, ...]] = []
+    seed_count = node_count = 0
+    for solid in solids:
+        points, normals, ranks, spacing = solid.seeds
+        leaves = leaf_count(len(points), _SEEDS_IN_LEAF)
+        order = tree_order(points, leaves)
+        points = points[order]
+        centres = (per_node(np.minimum, points, leaves) + per_node(np.maximum, points, leaves)) / 2
+        radii = radii_about(centres, points[:, None], leaves)
+        pools.append((points, normals[order], ranks[order], centres, radii))
+        shared = ("low", "high", "is_exact", "is_faceted", "is_curved", "ball_radius")
+        rows.append(
+            {name: getattr(solid, name) for name in shared}
+            | {name: getattr(solid.field, name) for name in ("entry", "steepest", "gentlest")}
+            | {
+                "data": address_of(solid.field.data),
+                "spacing": spacing,
+                "radius": np.linalg.norm(solid.high - solid.low) / 2,
+                "first_seed": seed_count,
+                "seed_count": len(points),
+                "first_node": node_count,
+                "leaves": leaves,
+            }
+        )
+        seed_count, node_count = seed_count + len(points), node_count + len(radii)
+    packed = Solids.from_rows(rows)
+    packed.of_geom = of_geom
+    names = ("point", "normal", "rank", "node_centre", "node_radius")
+    for name, arrays in zip(names, zip(*pools, strict=True), strict=True):
+        setattr(packed, name, np.concatenate(arrays))
+    return packed
+
+
+class Probe(Record):
+    """One solid, `own`, seen in the field of another. Points are in the frame of `own`."""
+
+    own: int
+    other: int
+    failed: int  # the solid whose field raised or was not finite, or -1
+    solids: Solids
+    query: Query
+    frame: Vectors  # (4, 3): the other's axes in own's frame, and own's origin in the other's
+    failed_at: Vectors  # (1, 3) m
+
+
+def make_probe(solids: Solids) -> Probe:
+    frame, failed_at = np.zeros((4, 3)), np.zeros((1, 3))
+    return Probe(solids=solids, query=make_query(), frame=frame, failed_at=failed_at)
+
+
+@inline_kernel
+def to_other(probe: Probe, p: Vec) -> Vec:
+    frame = probe.frame
+    turned = dot(get(frame, 0), p), dot(get(frame, 1), p), dot(get(frame, 2), p)
+    return add(turned, get(frame, 3))
+
+
+@kernel
+def _ask(probe: Probe, solid: int, p: Vec, wants_gradient: bool) -> float:
+    """Return a solid's raw value at a point of its own frame, or note that it has none."""
+    query = probe.query
+    query.x, query.y, query.z = p
+    query.wants_gradient = wants_gradient
+    status = call(probe.solids.entry[solid], query, probe.solids.data[solid])
+    total = query.value + (query.gx + query.gy + query.gz if wants_gradient else 0.0)
+    if status != RAISED and total - total == 0.0:
+        return query.value
+    if probe.failed < 0:
+        probe.failed = solid
+        put(probe.failed_at, 0, p)
+    return math.inf
+
+
+@kernel
+def distance_and_normal(probe: Probe, solid: int, p: Vec) -> tuple[float, Vec]:
+    """Return the value over the length of the gradient, and its direction, in the solid's frame."""
+    value, query = _ask(probe, solid, p, True), probe.query
+    gradient = (query.gx, query.gy, query.gz)
+    length = norm(gradient)
+    if probe.failed >= 0 or length == 0.0:
+        return 0.0 if probe.failed >= 0 else value / probe.solids.gentlest[solid], (0.0, 0.0, 1.0)
+    return value / max(length, 0.5 * probe.solids.gentlest[solid]), scale(gradient, 1.0 / length)
+
+
+@kernel
+def in_other(probe: Probe, p: Vec) -> tuple[float, Vec]:
+    """Return the distance of a point from the other solid, and the direction away from it."""
+    distance, n = distance_and_normal(probe, probe.other, to_other(probe, p))
+    frame = probe.frame
+    return distance, along(along(scale(get(frame, 0), n[0]), get(frame, 1), n[1]), get(frame, 2), n[2])
+
+
+@kernel
+def clearance(probe: Probe, p: Vec, limit: float) -> float:
+    """Return at most the distance of a point from the other solid; closely, if within `limit`."""
+    solids, other = probe.solids, probe.other
+    q = to_other(probe, p)
+    low, high = get(solids.low, other), get(solids.high, other)
+    held = (
+        min(max(q[0], low[0]), high[0]),
+        min(max(q[1], low[1]), high[1]),
+        min(max(q[2], low[2]), high[2]),
+    )
+    outside = norm(sub(q, held))
+    if outside > limit:
+        return outside
+    probe.query.limit = limit
+    if solids.is_exact[other]:
+        return _ask(probe, other, q, False)
+    # The slope is only known within the bounds, and the way in from outside is square to them.
+    within = _ask(probe, other, held, False) / solids.steepest[other]
+    return within if outside == 0.0 else math.sqrt(outside * outside + max(within, 0.0) ** 2)
+
+
+@kernel
+def onto_own(probe: Probe, p: Vec) -> Vec:
+    """Return the nearest point of the own surface.
+
+    A field that is not a true distance takes several Newton steps. Each keeps to the planes that
+    the last two reached, so that a point off an edge or a corner lands on it.
+    """
+    solids, own = probe.solids, probe.own
+    first = second = ZERO
+    tolerance = _ON_SURFACE * solids.spacing[own] * solids.gentlest[own]
+    for _ in range(6):
+        distance, n = distance_and_normal(probe, own, p)
+        free = along(along(n, first, -dot(n, first)), second, -dot(n, second))
+        squared = dot(free, free)
+        if squared < 0.03 or distance < 0.0:
+            first, second, free, squared = ZERO, ZERO, n, 1.0
+        p = along(p, free, -distance / squared)
+        first, second = scale(free, 1.0 / math.sqrt(squared)), first
+        if solids.is_exact[own] or abs(_ask(probe, own, p, False)) < tolerance:
+            break
+    return p

@@ -1,0 +1,104 @@
+"""Reads and writes mesh files."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from _cosim.errors import ModelError
+from _cosim.files import read_text, replacing
+from physics.checks import vector
+from physics.geometry.shape import Points, Shape, Triangles
+
+FORMATS = ("stl", "obj", "ply", "dae")
+MAX_BYTES = 256 * 2**20
+
+
+def read_mesh(path: str | os.PathLike[str], scale: Any = 1.0) -> tuple[Points, Triangles]:
+    """Return the vertices and triangles of an STL, OBJ, PLY or DAE file, with all its parts.
+
+    A DAE file's own unit is applied; the others have none, and are taken as metres.
+    """
+    kind = _format(path)
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as problem:
+        raise ModelError(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
+    if len(data) > MAX_BYTES:
+        raise ModelError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB. Simplify the mesh.")
+    if data and _is_text(kind, data):
+        data = "\n".join(read_text(path).lstrip("\ufeff").splitlines()).encode() + b"\n"
+    try:
+        parts = [] if not data else _collada(data) if kind == "dae" else _parts(data, kind)
+    except Exception as problem:  # the readers raise whatever a broken file trips over
+        raise ModelError(
+            f"{path} is not a whole {kind.upper()} file ({type(problem).__name__}: {problem}). "
+            "Export it again."
+        ) from None
+    parts = [(points, faces) for points, faces in parts if len(faces)]
+    if not parts:
+        raise ModelError(f"{path} has no triangles: it is empty or cut short. Export it again.")
+    offsets = np.cumsum([0] + [len(points) for points, _ in parts])
+    vertices = np.concatenate([points for points, _ in parts], dtype=float)
+    faces = np.concatenate([part[1] + k for part, k in zip(parts, offsets, strict=False)])
+    return scaled(vertices, faces.astype(np.int64), scale, str(path))
+
+
+def scaled(vertices: Points, faces: Triangles, scale: Any, label: str) -> tuple[Points, Triangles]:
+    """Scale by one factor or three. A mirror image keeps its triangles facing outward."""
+    factors = vector(scale if np.ndim(scale) else [scale] * 3, None, f"The scale of {label}")
+    if not factors.all():
+        raise ModelError(f"The scale of {label} is {scale!r}, which flattens it. Give no zero.")
+    return vertices * factors, faces[:, ::-1] if factors.prod() < 0 else faces
+
+
+def save_mesh(shape: Shape, path: str | os.PathLike[str]) -> None:
+    """Write any shape as triangles, in m, to an STL, OBJ, PLY or DAE file."""
+    import trimesh
+
+    if not isinstance(shape, Shape):
+        raise ModelError(f"save_mesh needs a shape, such as cs.Gear(), not {shape!r}.")
+    data: Any = trimesh.Trimesh(*shape.to_mesh(), process=False).export(file_type=_format(path))
+    with replacing(path) as draft:
+        draft.write_bytes(data.encode() if isinstance(data, str) else data)
+
+
+def _format(path: str | os.PathLike[str]) -> str:
+    kind = Path(path).suffix[1:].lower()
+    if kind not in FORMATS:
+        raise ModelError(f"{path} is not an STL, OBJ, PLY or DAE file. Use one of those formats.")
+    return kind
+
+
+def _is_text(kind: str, data: bytes) -> bool:
+    if kind == "stl":  # a binary file may start with "solid" too, but never names a facet
+        return b"facet" in data[:2000].replace(b"\0", b"").lower() and b"\0\0\0" not in data[80:200]
+    return kind == "obj" or (kind == "ply" and b"format binary" not in data[:200])
+
+
+def _parts(data: bytes, kind: str) -> list[tuple[Any, Any]]:
+    import trimesh
+
+    scene = trimesh.load_scene(io.BytesIO(data), kind, process=False, skip_materials=True)
+    return [(p.vertices, p.faces) for p in scene.dump() if isinstance(p, trimesh.Trimesh)]
+
+
+def _collada(data: bytes) -> list[tuple[Any, Any]]:
+    """Return each placed set of triangles. As in URDF tools, the file's up axis is not applied."""
+    import collada
+
+    ignored = [collada.DaeUnsupportedError, collada.DaeBrokenRefError]
+    document = collada.Collada(io.BytesIO(data), ignore=ignored)
+    unit = document.assetInfo.unitmeter or 1.0
+    parts = []
+    for geometry in document.scene.objects("geometry") if document.scene else ():
+        mirrored = np.linalg.det(geometry.matrix[:3, :3]) < 0
+        for primitive in geometry.primitives():
+            triangles = getattr(primitive, "triangleset", lambda p=primitive: p)()
+            if isinstance(triangles, collada.triangleset.BoundTriangleSet) and len(triangles):
+                faces = triangles.vertex_index
+                parts.append((unit * triangles.vertex, faces[:, ::-1] if mirrored else faces))
+    return parts

@@ -1,0 +1,107 @@
+"""Makes triangles as people have them into one outward surface, or says why they are no solid."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from _cosim.errors import ModelError
+from physics.geometry.shape import Points, Triangles
+
+_SAME = 1e-9  # of the mesh's size: vertices this near are one
+_FLAT = 1e-7  # of the mesh's size: single precision holds no more
+
+
+class Surface(NamedTuple):
+    vertices: Points
+    faces: Triangles
+    caps: Triangles  # fans across the holes; with them the surface is closed
+    is_simple: bool  # one closed piece
+
+
+def repaired(vertices: Points, faces: Triangles, label: str) -> Surface:
+    """Join equal vertices, drop empty and repeated triangles, and turn the rest outward."""
+    if not len(faces):
+        raise ModelError(f"{label} is empty. Give it triangles.")
+    if faces.min() < 0 or faces.max() >= len(vertices):
+        raise ModelError(
+            f"{label} has a face that names a vertex outside 0 to {len(vertices) - 1}. Correct it."
+        )
+    if not np.isfinite(vertices[faces]).all():
+        raise ModelError(f"{label} has a vertex that is NaN or infinite. Correct it.")
+    vertices, faces = _used(vertices, faces)
+    size = np.ptp(vertices, axis=0).max() or 1.0
+    first, merged = _distinct_rows(np.round((vertices - vertices.min(axis=0)) / (_SAME * size)))
+    vertices, faces = vertices[first], merged[faces]
+    a, b, c = vertices[faces.T]
+    faces = faces[np.linalg.norm(np.cross(b - a, c - a), axis=1) > 1e-14 * size**2]
+    if len(faces):
+        vertices, faces = _used(vertices, faces[np.sort(_distinct_rows(np.sort(faces))[0])])
+    centred = vertices - vertices.mean(axis=0)
+    thinnest = np.linalg.eigh(centred.T @ centred)[1][:, 0]
+    if not len(faces) or np.ptp(centred @ thinnest) < _FLAT * max(size, np.abs(vertices).max()):
+        raise ModelError(f"{label} is flat, so it has no volume. Give it a thickness.")
+    faces, pieces = _agreeing(faces)
+    caps = _caps(faces)
+    if np.linalg.det(centred[np.vstack([faces, caps])]).sum() < 0:
+        faces, caps = faces[:, ::-1], caps[:, ::-1]
+    return Surface(vertices, np.ascontiguousarray(faces), caps, pieces == 1 and not len(caps))
+
+
+def _used(vertices: Points, faces: Triangles) -> tuple[Points, Triangles]:
+    used, renumbered = np.unique(faces, return_inverse=True)
+    return vertices[used], renumbered.reshape(-1, 3)
+
+
+def _distinct_rows(rows: Any) -> tuple[Any, Any]:
+    """Return the first of each set of equal rows, and the set of each row."""
+    order = np.lexsort(rows.T)
+    is_new = np.concatenate([[True], np.diff(rows[order], axis=0).any(axis=1)])
+    sets = np.empty(len(rows), np.int64)
+    sets[order] = np.cumsum(is_new) - 1
+    return order[is_new], sets
+
+
+def _edges(faces: Triangles) -> tuple[Any, Any, Any]:
+    """Return the start and end of each side of each face, and a number for its edge."""
+    start, end = faces.ravel(), np.roll(faces, -1, axis=1).ravel()
+    keys = np.minimum(start, end) * (faces.max() + 1) + np.maximum(start, end)
+    return start, end, np.unique(keys, return_inverse=True)[1]
+
+
+def _groups(count: int, one: Any, other: Any) -> Any:
+    """Return the connected group of each of `count` items, given the pairs that are joined."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(one)), (one, other)), shape=(count, count))
+    return connected_components(links, directed=False)[1]
+
+
+def _agreeing(faces: Triangles) -> tuple[Triangles, int]:
+    """Turn over the faces that disagree with most of their piece; return them and the pieces.
+
+    Each face is two items, as it is and turned over, and a shared edge joins those that agree.
+    """
+    start, _, edge = _edges(faces)
+    sides = np.flatnonzero(np.bincount(edge)[edge] == 2)
+    one, other = sides[np.argsort(edge[sides], kind="stable")].reshape(-1, 2).T
+    count, clash = len(faces), start[one] == start[other]
+    group = _groups(
+        2 * count,
+        np.concatenate([one // 3, one // 3 + count]),
+        np.concatenate([other // 3 + count * clash, other // 3 + count * ~clash]),
+    )
+    kept, turned = group[:count], group[count:]
+    votes = np.bincount(kept, minlength=group.max() + 1)
+    turn = (votes[turned] > votes[kept]) | ((votes[turned] == votes[kept]) & (turned < kept))
+    return np.where(turn[:, None], faces[:, ::-1], faces), len(np.unique(np.minimum(kept, turned)))
+
+
+def _caps(faces: Triangles) -> Triangles:
+    start, end, edge = _edges(faces)
+    is_open = np.bincount(edge, np.sign(end - start))[edge] * np.sign(end - start) > 0
+    start, end = start[is_open], end[is_open]
+    _, first, hole = np.unique(
+        _groups(faces.max() + 1, start, end)[start], return_index=True, return_inverse=True
+    )
+    return np.column_stack([end, start, start[first][hole]])
