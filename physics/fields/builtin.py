@@ -112,6 +112,6 @@ class Bowl(BuiltIn):
         for name in ("height", "thickness"):
             if abs(sizes[name]) >= sizes["radius"]:
                 raise self._refuse(
-                    f"{name} is {sizes[name]:g} m; keep it within the radius, {sizes['radius']:g} m."
+                    f"{name} is {sizes[name]:g} m; keep it under the radius, {sizes['radius']:g} m."
                 )
         self._set_up(sizes, **sizes)

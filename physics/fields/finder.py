@@ -97,4 +97,6 @@ def make_searches(shapes: Sequence[Shape | None], threads: int) -> tuple[int, Se
     for search in searches:
         vars(search)["solids"] = solids  # the kernels know their fields only by address
         search.grow()
-    return entry_point(find_contacts, Pair, Search, label="contact with meshes and fields"), searches
+    return entry_point(
+        find_contacts, Pair, Search, label="contact with meshes and fields"
+    ), searches

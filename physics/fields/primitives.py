@@ -34,7 +34,11 @@ def _box(p: Vec, half: Vec) -> tuple[float, Vec]:
         away = (0.0, 0.0, 1.0)
     else:
         away = (1.0, 0.0, 0.0) if x == distance else (0.0, 1.0, 0.0)
-    signed = math.copysign(away[0], p[0]), math.copysign(away[1], p[1]), math.copysign(away[2], p[2])
+    signed = (
+        math.copysign(away[0], p[0]),
+        math.copysign(away[1], p[1]),
+        math.copysign(away[2], p[2]),
+    )
     return distance, signed
 
 

@@ -95,7 +95,7 @@ class Probe(Record):
 
 def make_probe(solids: Solids) -> Probe:
     frame, failed_at = np.zeros((4, 3)), np.zeros((1, 3))
-    return Probe(solids=solids, query=make_query(), frame=frame, failed_at=failed_at)
+    return Probe(failed=-1, solids=solids, query=make_query(), frame=frame, failed_at=failed_at)
 
 
 @inline_kernel
@@ -137,7 +137,9 @@ def in_other(probe: Probe, p: Vec) -> tuple[float, Vec]:
     """Return the distance of a point from the other solid, and the direction away from it."""
     distance, n = distance_and_normal(probe, probe.other, to_other(probe, p))
     frame = probe.frame
-    return distance, along(along(scale(get(frame, 0), n[0]), get(frame, 1), n[1]), get(frame, 2), n[2])
+    return distance, along(
+        along(scale(get(frame, 0), n[0]), get(frame, 1), n[1]), get(frame, 2), n[2]
+    )
 
 
 @kernel

@@ -216,6 +216,8 @@ def register_sdf(
     }
     compiled = CompiledFunction(str(name), distance)
     both = None if gradient is None else CompiledFunction(str(name), distance, gradient)
-    recipe = Recipe(str(name), defaults, distance, gradient, hessian, bounds, detail, compiled, both)
+    recipe = Recipe(
+        str(name), defaults, distance, gradient, hessian, bounds, detail, compiled, both
+    )
     members = {"_recipe": recipe, "__doc__": distance.__doc__}
     return type(str(name), (SDF,), members | {"__module__": getattr(distance, "__module__", "")})

@@ -62,6 +62,8 @@ class Search(Record):
         self.point, self.normal = np.zeros((size, 3)), np.zeros((size, 3))
 
     def explain(self, _status: int) -> str:
+        if self.probe.failed < 0:
+            return ""
         solid = vars(self)["solids"][self.probe.failed]
         return str(solid.field.failure(self.probe.failed_at[0]))
 
@@ -72,7 +74,10 @@ def find_contacts(pair: Pair, search: Search) -> int:
     column = 1 if pair.b.kind == FIELD else 0
     a, b = probe.solids.of_geom[pair.a.geom, column], probe.solids.of_geom[pair.b.geom, column]
     search.fine = min(probe.solids.spacing[a], probe.solids.spacing[b])
-    search.limit, search.slack = pair.reach, pair.motion + _SLACK * search.fine
+    search.limit, search.slack = (
+        pair.reach,
+        norm((pair.travel[0], pair.travel[1], pair.travel[2])) + _SLACK * search.fine,
+    )
     search.contacts, probe.failed = 0, -1
     a_first = probe.solids.spacing[a] <= probe.solids.spacing[b]
     for turn in range(2):
@@ -112,7 +117,9 @@ def _pick_seeds(search: Search) -> None:
             if node < leaves:
                 node *= 2
                 continue
-            for k in range((node - leaves) * count // leaves, (node - leaves + 1) * count // leaves):
+            for k in range(
+                (node - leaves) * count // leaves, (node - leaves + 1) * count // leaves
+            ):
                 _try_seed(search, solids.first_seed[own] + k, patch_start)
         node = after_branch(node)
 
@@ -230,7 +237,11 @@ def _bending(probe: Probe, solid: int, piece: Piece, point: Vec, n: Vec, u: Vec,
     if not probe.solids.is_curved[solid]:
         return ZERO
     step, p = 1e-3 * probe.solids.spacing[solid], to_local(piece, point)
-    n, u, v = direction_to_local(piece, n), direction_to_local(piece, u), direction_to_local(piece, v)
+    n, u, v = (
+        direction_to_local(piece, n),
+        direction_to_local(piece, u),
+        direction_to_local(piece, v),
+    )
     here = distance_and_normal(probe, solid, p)[1]
     if dot(here, n) < 0.999:
         return ZERO

@@ -75,7 +75,9 @@ def seeds_on_triangles(vertices: Array, faces: Any, is_faceted: bool = True) -> 
     if is_faceted:
         groups.append(_corners(vertices, faces, normals))
     points, directions, ranks, merits = (
-        np.concatenate([group[k] if k < 2 else np.full(len(group[0]), group[k]) for group in groups])
+        np.concatenate(
+            [group[k] if k < 2 else np.full(len(group[0]), group[k]) for group in groups]
+        )
         for k in range(4)
     )
     return thin_out(Seeds(points, directions, ranks, spacing), merits)

@@ -17,7 +17,7 @@ _AT_KINKS = 0.1  # the share of points at which differences may straddle an edge
 
 
 def find_inside(field: Field, within: float = _SCALES[-1]) -> Array:
-    """Return points inside a shape of unknown size and place: by cubes of all sizes, and descent."""
+    """Return points inside a shape of unknown size and place, by sampling and descent."""
     unit = np.random.default_rng(0).uniform(-1, 1, (600, 3))
     points = (_SCALES[_SCALES <= within, None, None] * unit).reshape(-1, 3)
     values = field.values(points, strict=False)

@@ -1,4 +1,4 @@
-"""The signed distance to triangles: the nearest point from a tree, the sign from winding numbers."""
+"""The signed distance to triangles: nearest points from a tree, signs from winding numbers."""
 
 import math
 from typing import Any
@@ -132,7 +132,7 @@ def nearest_triangle(
 ) -> tuple[int, Vec, bool, float]:
     """Return a triangle, the vector to p from it, if that starts on no edge, and a distance.
 
-    They are those of the nearest if it is within `exact_within`; else the distance is a lower bound.
+    They are the nearest's if that is within `exact_within`; else the distance is a lower bound.
     """
     found, away, within = 0, (0.0, 0.0, 0.0), False
     least = cutoff = math.inf

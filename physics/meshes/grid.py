@@ -76,7 +76,9 @@ class MeshSDF(SDF):
     def __init__(self, mesh: Any, resolution: int = 64, *, scale: Any = 1.0) -> None:
         whole = Declaration("param", kind=int, limits=(12, 200))
         self.resolution = whole.convert(resolution, "MeshSDF resolution")
-        self.mesh = mesh if isinstance(mesh, Mesh) and np.all(scale == 1) else Mesh(mesh, scale=scale)
+        self.mesh = (
+            mesh if isinstance(mesh, Mesh) and np.all(scale == 1) else Mesh(mesh, scale=scale)
+        )
         self.parameters = {}
         low, high = self.mesh.bounds()
         self.cell = float((high - low).max() / (self.resolution - 1 - 2 * _PAD))

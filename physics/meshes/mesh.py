@@ -82,7 +82,9 @@ class Mesh(SeededShape):
     def _make_solid(self) -> Solid:
         normals, areas = face_normals(self.vertices, self._caps)
         holes = [np.bincount(self._caps[:, 2], areas * column) for column in normals.T]
-        share = np.linalg.norm(holes, axis=0).sum() / face_normals(self.vertices, self.faces)[1].sum()
+        share = (
+            np.linalg.norm(holes, axis=0).sum() / face_normals(self.vertices, self.faces)[1].sum()
+        )
         if share > _LEAKY:
             warn(
                 f"{self._label} has holes of {share:.0%} of its area, and all that it would hold "
@@ -104,6 +106,6 @@ def _read_arrays(source: Any, faces: Any) -> tuple[Points, Triangles]:
         raise ModelError("Mesh is empty. Give it triangles.")
     if vertices.shape[1:] != (3,) or corners.shape[1:] != (3,) or (corners % 1 != 0).any():
         raise ModelError(
-            "Mesh needs a file, or (n, 3) vertices and (m, 3) faces of whole numbers that index them."
+            "Mesh needs a file, or (n, 3) vertices and (m, 3) faces of indices into them."
         )
     return vertices, corners.astype(np.int64)

@@ -37,7 +37,7 @@ class Rounded(SeededShape):
             self.vertices = np.zeros(0)
         if self.vertices.shape[1:] != (width,) or not width < len(self.vertices) <= MOST_VERTICES:
             raise ModelError(
-                f"{label} needs from {width + 1} to {MOST_VERTICES} vertices of {width} numbers each."
+                f"{label} needs {width + 1} to {MOST_VERTICES} vertices of {width} numbers."
             )
         if not np.isfinite(self.vertices).all():
             raise ModelError(f"{label} has a vertex that is NaN or infinite. Correct it.")
@@ -48,7 +48,7 @@ class Rounded(SeededShape):
             raise ModelError(f"The vertices of a {label} are flat. Give it a thickness.") from None
         if planes[:, -1].max() > -1e-9 * np.abs(self.vertices).max():
             raise ModelError(
-                f"The origin is outside the vertices of a {label}, or on their hull, and it must be "
+                f"The origin is outside the vertices of a {label}, or on their hull; it must be "
                 "inside. Subtract their mean, and place the shape with pos= instead."
             )
         self._face_normals: Array = np.unique(planes[:, :-1].round(9) + 0.0, axis=0)
@@ -62,7 +62,7 @@ class Rounded(SeededShape):
         return self._terms(directions)[1] ** (self.p - 1) @ self.vertices
 
     def support_hessian(self, directions: Any) -> Array:
-        """Return the Hessian of h. Across the normal, its eigenvalues are the radii of curvature."""
+        """Return the Hessian of h. Its eigenvalues but one are the radii of curvature."""
         heights, weights = self._terms(directions)
         v, s = self.vertices, self.support_point(directions)
         spread = np.einsum("...k,ki,kj->...ij", weights ** (self.p - 2), v, v)
