@@ -17,10 +17,12 @@ from components.component import Component
 from cosim.catalogue import part_types
 from cosim.check import compare, warn_of_movement
 from cosim.inputs import parameters_of
+from cosim.link.protocol import DEFAULT_ADDRESS
 from cosim.mounting import FRAME
 from cosim.result import Result
 from cosim.runtime import Runtime, Settings
 from cosim.schedule import NO_STATE, Controller
+from cosim.signals import Signal
 from cosim.snapshot import Snapshot
 from cosim.spool import Spool
 from cosim.storage import FilePath, check_target
@@ -157,13 +159,16 @@ class Simulation:
 
     def read(self, signal: str) -> float:
         """Return the present value of a signal, as a controller would measure it."""
+        return self._signal(signal).read()
+
+    def _signal(self, signal: str) -> Signal:
         runtime = self._begun()
         had_flows = runtime.engine.solver.needs_flows
         found = runtime.signals.find(signal)
         if runtime.engine.solver.needs_flows and not had_flows and self.time:
             runtime.engine.solver.needs_flows = False
             raise ModelError(f"{signal} is only worked out if it is recorded. Add it to record=.")
-        return found.read()
+        return found
 
     def body(self, name: str) -> Rigidbody:
         """Return a body, to read or to push from a controller."""
@@ -325,6 +330,26 @@ class Simulation:
     def _check_idle(self, method: str) -> None:
         if self._running:
             raise ModelError(f"{method} cannot be called from a controller. Call it between runs.")
+
+    def serve(
+        self,
+        address: str | int = DEFAULT_ADDRESS,
+        *,
+        telemetry: str | int | None = None,
+        out: FilePath | None = None,
+        ready: Callable[[str], None] | None = None,
+    ) -> Result:
+        """Let a controller in another process run this in lock step, until it sends stop.
+
+        `ready` is called with the address once it listens; a port of `*` picks a free one.
+        """
+        from cosim.link.server import serve
+
+        self._check_idle("serve")
+        with self._streaming(out), self._hearing():
+            serve(self, address, telemetry, ready)
+            self._begun().warn_of_forced_steps()
+        return self.result
 
     def operating_point(self) -> dict[str, float]:
         """Return every voltage and current with nothing changing and the mechanism held still."""

@@ -1,0 +1,1 @@
+"""Lets a controller in another process run in lock step with a simulation. See docs/link.md."""

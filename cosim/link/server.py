@@ -1,0 +1,75 @@
+"""The link's sockets: requests and replies on one, telemetry on another."""
+
+import socket as sockets
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import zmq
+
+from _cosim.errors import ModelError
+from cosim.link.protocol import MAX_BYTES, local_address
+from cosim.link.session import Session
+
+if TYPE_CHECKING:
+    from cosim.simulation import Simulation
+
+_DROPPED_ABOVE = 16 * MAX_BYTES  # libzmq hangs up on a frame this large, without reading it
+_WAKE_MS = 200  # so that Ctrl-C is seen, whichever thread the system gives it to
+_TELEMETRY_BACKLOG = 1000  # messages for one subscriber; later ones are dropped
+
+
+def serve(
+    simulation: "Simulation",
+    address: str | int,
+    telemetry: str | int | None,
+    ready: Callable[[str], None] | None,
+) -> None:
+    """Answer requests until one says stop."""
+    address = local_address(address)
+    beside = f"{address}.telemetry" if address.startswith("ipc://") else "*"
+    telemetry = local_address(beside if telemetry is None else telemetry)
+    with zmq.Context() as context:
+        context.setsockopt(zmq.MAXMSGSIZE, _DROPPED_ABOVE)
+        # XPUB is a PUB that says when there are subscribers, so that none costs nothing.
+        with context.socket(zmq.REP) as replies, context.socket(zmq.XPUB) as stream:
+            replies.linger, replies.rcvtimeo = 1000, _WAKE_MS
+            stream.linger, stream.sndhwm = 0, _TELEMETRY_BACKLOG
+            address = _bind(replies, address)
+            session = Session(simulation, _bind(stream, telemetry))
+            if ready:
+                ready(address)
+            topics = 0
+            while not session.stopped:
+                try:
+                    request = replies.recv_multipart()
+                except zmq.Again:
+                    continue
+                before = simulation.time
+                replies.send(session.answer(request))
+                while stream.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
+                    topics += {b"\1": 1, b"\0": -1}.get(stream.recv()[:1], 0)
+                if topics and simulation.time != before:
+                    stream.send(session.telemetry(), zmq.NOBLOCK)
+
+
+def _bind(socket: Any, address: str) -> str:
+    """Listen, and return the address with its port filled in."""
+    if address.startswith("ipc://") and _is_listening(address.removeprefix("ipc://")):
+        raise ModelError(f"Cannot listen on {address}: another server does. Choose another path.")
+    socket.ipv6 = "[" in address
+    try:
+        socket.bind(address)
+    except zmq.ZMQError as problem:
+        raise ModelError(
+            f"Cannot listen on {address}: {zmq.strerror(problem.errno)}. Choose another address."
+        ) from None
+    return socket.last_endpoint.decode()
+
+
+def _is_listening(path: str) -> bool:
+    """libzmq would take a local socket from its owner without a word."""
+    with sockets.socket(sockets.AF_UNIX) as probe:
+        try:
+            return probe.connect_ex(path) == 0
+        except OSError:
+            return False
