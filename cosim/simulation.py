@@ -178,6 +178,39 @@ class Simulation:
         """Return the body that a joint carries."""
         return self._world().joint(name)
 
+    @property
+    def u(self) -> Any:
+        """The input of each of the model's actuators, which a controller may set."""
+        return self._world().u
+
+    @u.setter
+    def u(self, values: Any) -> None:
+        self._world().u = values
+
+    @property
+    def udot(self) -> Any:
+        """The rate of each actuator's input."""
+        return self._world().udot
+
+    @udot.setter
+    def udot(self, values: Any) -> None:
+        self._world().udot = values
+
+    @property
+    def nu(self) -> int:
+        """The number of actuators."""
+        return self._world().nu
+
+    @property
+    def contacts(self) -> Any:
+        """The contacts of the last step."""
+        return self._world().contacts
+
+    @property
+    def residual(self) -> float:
+        """What the contact solver left unsolved in the last step, in m/s."""
+        return self._world().residual
+
     def _world(self) -> World:
         mounted = self._begun().mounted
         if not mounted:
@@ -213,7 +246,8 @@ class Simulation:
             start = Snapshot(self, with_closures=True) if check else None
             self._moved = {}
             try:
-                self._advance(self.time + seconds, progress)
+                with Interrupts() as interrupts:
+                    self._advance(self.time + seconds, interrupts, progress)
             except CosimError as problem:
                 problem.result = self.result
                 raise
@@ -225,23 +259,27 @@ class Simulation:
                 warn_of_movement(self._moved)
         return self.result
 
-    def _advance(self, end: float, progress: Progress | None, horizon: float = 0.0) -> None:
+    def _advance(
+        self, end: float, interrupts: Interrupts, progress: Progress | None, horizon: float = 0.0
+    ) -> None:
         """Run to `end`, in the steps of a run to `horizon` if that is later."""
         runtime, began = self._begun(), clock.perf_counter()
-        self._running, self._complete = True, False
-        with Interrupts() as interrupts:
-            try:
-                runtime.begin_run(max(end, horizon))
-                while runtime.time < end:
-                    try:
-                        self._run_until(runtime, end, interrupts, progress)
-                    except Interjection as interjection:
-                        interjection.act()
-            finally:
-                interrupts.deferred = True
-                self._running = False
-                self._wall_seconds += clock.perf_counter() - began
-                runtime.end_run()
+        self._running, self._complete, interrupts.deferred = True, False, True
+        try:
+            runtime.begin_run(max(end, horizon))
+            while True:
+                try:
+                    self._run_until(runtime, end, interrupts, progress)
+                    break
+                except Interjection as interjection:
+                    interjection.act()
+        finally:
+            interrupts.deferred = True
+            self._running = False
+            self._wall_seconds += clock.perf_counter() - began
+            runtime.end_run()
+            interrupts.deferred = False
+        interrupts.check()
         self._complete = True
 
     def _run_until(
@@ -273,7 +311,8 @@ class Simulation:
             start._put_back()
             self._watcher = self._begun().recorder.listener = None
             self._begun().tighten()
-            self._advance(self.time + seconds, progress)
+            with Interrupts() as interrupts:
+                self._advance(self.time + seconds, interrupts, progress)
             return compare(usual, self.result, start.time)
         except CosimError as problem:
             problem.args = (

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from _cosim.declarations import read_positive
-from cosim.link.protocol import DEFAULT_ADDRESS, VERSION, LinkError, full_address
+from cosim.link.protocol import DEFAULT_ADDRESS, LinkError, encode, full_address
 
 
 class Link:
@@ -96,10 +96,10 @@ class Link:
     def _ask(self, op: str, **fields: Any) -> dict[str, Any]:
         if self._context.closed:
             raise LinkError("This link is closed. Make a new one.")
-        request = json.dumps({"version": VERSION, "op": op, **fields}, default=float).encode()
+        request = encode({"op": op, **fields})
         try:
             self._socket.send(request)
-            reply = json.loads(self._socket.recv())
+            reply = json.loads(self._socket.recv().decode())
         except (self._zmq.Again, KeyboardInterrupt) as problem:
             self._socket.close()  # it would wait for that reply for ever
             self._socket = self._connect(self._zmq.REQ, self.address)

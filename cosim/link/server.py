@@ -1,6 +1,7 @@
 """The link's sockets: requests and replies on one, telemetry on another."""
 
 import socket as sockets
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -9,12 +10,14 @@ import zmq
 from _cosim.errors import ModelError
 from cosim.link.protocol import MAX_BYTES, local_address
 from cosim.link.session import Session
+from cosim.worker import Interrupts
 
 if TYPE_CHECKING:
     from cosim.simulation import Simulation
 
 _DROPPED_ABOVE = 16 * MAX_BYTES  # libzmq hangs up on a frame this large, without reading it
 _WAKE_MS = 200  # so that Ctrl-C is seen, whichever thread the system gives it to
+_LOOK_SECONDS = 0.005  # between looks for new subscribers
 _TELEMETRY_BACKLOG = 1000  # messages for one subscriber; later ones are dropped
 
 
@@ -35,21 +38,31 @@ def serve(
             replies.linger, replies.rcvtimeo = 1000, _WAKE_MS
             stream.linger, stream.sndhwm = 0, _TELEMETRY_BACKLOG
             address = _bind(replies, address)
-            session = Session(simulation, _bind(stream, telemetry))
-            if ready:
-                ready(address)
-            topics = 0
-            while not session.stopped:
-                try:
-                    request = replies.recv_multipart()
-                except zmq.Again:
-                    continue
-                before = simulation.time
-                replies.send(session.answer(request))
-                while stream.get(zmq.EVENTS) & zmq.POLLIN:  # type: ignore[operator]
-                    topics += {b"\1": 1, b"\0": -1}.get(stream.recv()[:1], 0)
-                if topics and simulation.time != before:
-                    stream.send(session.telemetry(), zmq.NOBLOCK)
+            with Interrupts() as interrupts:
+                interrupts.deferred = False
+                session = Session(simulation, _bind(stream, telemetry), interrupts)
+                if ready:
+                    ready(address)
+                _answer_all(simulation, session, replies, stream)
+
+
+def _answer_all(simulation: "Simulation", session: Session, replies: Any, stream: Any) -> None:
+    topics, published, next_look = 0, simulation.time, 0.0
+    while not session.stopped:
+        try:
+            frames = [replies.recv(copy=False)]
+        except zmq.Again:
+            continue
+        if frames[0].more:
+            frames += replies.recv_multipart(copy=False)
+        replies.send(session.answer([frame.bytes for frame in frames[:2]]))
+        if (now := time.monotonic()) > next_look:
+            next_look = now + _LOOK_SECONDS
+            while stream.get(zmq.EVENTS) & zmq.POLLIN:
+                topics += {b"\1": 1, b"\0": -1}.get(stream.recv()[:1], 0)
+        if topics and simulation.time != published:
+            published = simulation.time
+            stream.send(session.telemetry(), zmq.NOBLOCK)
 
 
 def _bind(socket: Any, address: str) -> str:

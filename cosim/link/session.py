@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from _cosim.declarations import read_positive
 from _cosim.errors import CosimError, ModelError, SimulationError, UnknownNameError, suggest
 from cosim.inputs import Inputs
-from cosim.link.protocol import MAX_ADVANCE, MAX_BYTES, VERSION, LinkError
+from cosim.link.protocol import MAX_ADVANCE, MAX_BYTES, VERSION, LinkError, encode
+from cosim.worker import Interrupts
 
 if TYPE_CHECKING:
     from cosim.simulation import Simulation
@@ -23,18 +24,21 @@ _FIELDS = {
     "reset": ((), ("signals",)),
     "stop": ((), ()),
 }
+_VALUES = {float, int, bool, str}
 _MOST_REMEMBERED = 4096
 
 
 class Session:
-    def __init__(self, simulation: "Simulation", telemetry: str) -> None:
+    def __init__(self, simulation: "Simulation", telemetry: str, interrupts: Interrupts) -> None:
         self.stopped = False
         self._simulation, self._telemetry = simulation, telemetry
         self._start = simulation.snapshot()
+        self._interrupts = interrupts
+        self._circuit_state = simulation._begun().engine.solver.state
         self._inputs = Inputs(simulation)
         self._readers: dict[str, Callable[[], float]] = {}
         self._recorded = [signal.name for signal in simulation._begun().recorder.signals]
-        self._clock = 0.0, 0.0, 0  # a start, a period, and how many of them have passed
+        self._clock = 0.0, math.nan, 0  # a start, a period, and how many of them have passed
 
     def answer(self, frames: list[bytes]) -> bytes:
         """Return the reply to a request, whatever it holds."""
@@ -49,11 +53,11 @@ class Session:
             text = str(problem) if isinstance(problem, CosimError) else repr(problem)
             reply = {"ok": False, "time": self._simulation.time, "kind": _kind(problem)}
             reply["error"] = " ".join([text, *getattr(problem, "__notes__", ())])
-        return _encode(reply)
+        return encode(reply)
 
     def telemetry(self) -> bytes:
         values = {name: _finite(self._reader(name)()) for name in self._recorded}
-        return _encode({"time": self._simulation.time, "values": values})
+        return encode({"time": self._simulation.time, "values": values})
 
     def _reader(self, name: str) -> Callable[[], float]:
         if name not in self._readers:
@@ -107,19 +111,19 @@ class Session:
 
     def _advance(self, request: Message) -> None:
         """Stop at the times, and take the steps, of a controller under `sim.every`."""
-        simulation = self._simulation
-        period = read_positive(request["duration"], "s", "duration")
-        if not 1e-12 <= period <= MAX_ADVANCE:
-            raise LinkError(f"duration must be from 1e-12 to {MAX_ADVANCE:g} s. Ask in parts.")
-        simulation._check_on_ticks(period, "duration")
-        self._set(request)
+        simulation, period = self._simulation, request["duration"]
         start, earlier, count = self._clock
         if period != earlier or start + count * period != simulation.time:
-            start, count = simulation.time, 0
+            start, period, count = simulation.time, read_positive(period, "s", "duration"), 0
+            if not 1e-12 <= period <= MAX_ADVANCE:
+                raise LinkError(f"duration must be from 1e-12 to {MAX_ADVANCE:g} s. Ask in parts.")
+            simulation._check_on_ticks(period, "duration")
+        self._set(request)
         self._clock = start, period, count + 1
-        simulation._begun().engine.solver.state.jump = True
+        self._circuit_state.jump = True
         try:
-            simulation._advance(start + (count + 1) * period, None, simulation.circuit.stop or 0.0)
+            end, horizon = start + (count + 1) * period, simulation.circuit.stop or 0.0
+            simulation._advance(end, self._interrupts, None, horizon)
         except Exception as problem:
             problem.add_note("Send reset to start again.")
             raise
@@ -149,16 +153,15 @@ def _parse(frames: list[bytes]) -> Message:
     if not isinstance(op, str) or op not in _FIELDS:
         raise LinkError(f'"op" must be one of {", ".join(_FIELDS)}.')
     needed, optional = _FIELDS[op]
-    for name in request.keys() - {"version", "op", *needed, *optional}:
-        raise LinkError(f"{op} has no field '{name}'. {suggest(name, [*needed, *optional])}")
-    for name in needed - request.keys():
-        raise LinkError(f'{op} needs the field "{name}".')
+    for name in request:
+        if name not in optional and name not in needed and name not in ("version", "op"):
+            raise LinkError(f"{op} has no field '{name}'. {suggest(name, [*needed, *optional])}")
+    if needed and needed[0] not in request:
+        raise LinkError(f'{op} needs the field "{needed[0]}".')
     signals, inputs = request.get("signals", []), request.get("inputs", {})
-    if not isinstance(signals, list) or not all(isinstance(name, str) for name in signals):
+    if not isinstance(signals, list) or not {str}.issuperset(map(type, signals)):
         raise LinkError('"signals" is a list of names.')
-    if not isinstance(inputs, dict) or not all(
-        isinstance(value, int | float | str) for value in inputs.values()
-    ):
+    if not isinstance(inputs, dict) or not _VALUES.issuperset(map(type, inputs.values())):
         raise LinkError('"inputs" is an object that gives a number for each name.')
     return request
 
@@ -172,10 +175,4 @@ def _kind(problem: Exception) -> str:
 
 
 def _finite(value: Any) -> float | None:
-    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
-
-
-def _encode(message: Message) -> bytes:
-    return json.dumps(
-        {"version": VERSION, **message}, separators=(",", ":"), default=float
-    ).encode()
+    return float(value) if isinstance(value, (float, int)) and math.isfinite(value) else None
