@@ -33,6 +33,12 @@ _C_LIBRARY = re.compile(
     r"|expm1|log1p|log10|hypot|floor|ceil|fabs|erfc?|cbrt|sincos"
 )
 
+# Code that allocates nothing sees only records' arrays, which have no reference counts to keep.
+_NO_REFERENCE_COUNTS = """
+define void @NRT_incref(ptr %array) alwaysinline { ret void }
+define void @NRT_decref(ptr %array) alwaysinline { ret void }
+"""
+
 
 class _LoweredLibrary(codegen.JITCodeLibrary):
     """The IR of one function, neither linked, optimised nor emitted."""
@@ -202,6 +208,8 @@ def _emit(results: Sequence[Any]) -> MachineCode:
             libraries += [
                 o for o in dict.fromkeys(library._linking_libraries) if o not in libraries
             ]
+    if not any(map(_allocates, set(libraries) - {rtsys.library})):
+        module.link_in(llvm.parse_assembly(_NO_REFERENCE_COUNTS))
     for library in libraries:  # numba's own come last: only what is needed by then is taken
         if not isinstance(library, _LoweredLibrary):
             module.link_in(library._get_module_for_linking(), preserve=True)
@@ -231,6 +239,12 @@ def _optimise(module: Any, generator: Any) -> None:
     passes = builder.getModulePassManager()
     passes.add_refprune_pass()
     passes.run(module, builder)
+
+
+def _allocates(library: Any) -> bool:
+    names = {function.name for function in library._final_module.functions}
+    counting = {"NRT_incref", "NRT_decref", "NRT_MemInfo_call_dtor"}
+    return any(name.startswith("NRT_") for name in names - counting)
 
 
 def _holds_address(library: Any) -> bool:
