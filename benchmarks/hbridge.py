@@ -1,5 +1,6 @@
-"""The switched H-bridge drive, beside ngspice and pulsim, and with a Python loop against the clock."""
+"""The switched H-bridge drive, beside ngspice and pulsim, and with a Python loop."""
 
+import itertools
 import os
 import subprocess
 import tempfile
@@ -16,7 +17,7 @@ NETLIST = HERE.parent / "tests" / "data" / "coupled" / "hbridge_drive.cir"
 TIMES, _, SPEED = np.loadtxt(NETLIST.with_suffix(".csv"), delimiter=",", skiprows=1).T
 DURATION = 0.2
 # ngspice's deck is set to the fastest that keeps speed within 0.1%, and saves two signals.
-FASTEST = {"tolerance": 0.01, "record": ["xm1.current", "xm1.speed"]}
+FASTEST = {"tolerance": 0.02, "energy": False, "record": ["xm1.current", "xm1.speed"]}
 
 
 def speed_error(times, speed):
@@ -53,6 +54,39 @@ class Ngspice:
         return seconds
 
 
+class Pulsim:
+    """Ideal diodes behind 0.72 V, and the longest fixed step that keeps speed within 0.1%."""
+
+    def __call__(self):
+        import pulsim
+
+        net = pulsim.CircuitBuilder()
+        net.add_voltage_source("V1", "src", "gnd", 24)
+        net.add_resistor("Rs", "src", "bus", 0.05)
+        net.add_capacitor("Cb", "bus", "gnd", 470e-6, 24)
+        legs = [("bus", "a"), ("a", "gnd"), ("bus", "b"), ("b", "gnd")]
+        for k, (high, low) in enumerate(legs):
+            net.add_switch(f"S{k}", high, low, 50, 1e-6)
+        for k, (high, low) in enumerate(legs):
+            net.add_diode(f"D{k}", low, f"d{k}", 200, 1e-9, 0)
+            net.add_voltage_source(f"VD{k}", f"d{k}", high, 0.72)
+        net.add_resistor("Rm", "a", "m1", 0.365)
+        net.add_inductor("Lm", "m1", "m2", 161e-6, 0)
+        net.add_ideal_transformer("K", "m2", "b", "w", "gnd", 1 / 0.123)
+        net.add_capacitor("J", "w", "gnd", 5e-4, 0)
+        net.add_resistor("B", "w", "gnd", 1e4)
+        masks = [pulsim.SwitchStateMask(8) for _ in range(5)]
+        for phase, switch in ((0, 1), (0, 2), (2, 0), (2, 3), (4, 1), (4, 2)):
+            masks[phase].set(switch, True)
+        # The edges lie just after ticks, so that rounding cannot move them by one.
+        gates = pulsim.NativeMultiMaskPwm(50e-6, [0.001, 0.011, 0.751, 0.761, 1.0], masks)
+        began = time.perf_counter()
+        result = pulsim.simulate(net, t_end=DURATION, dt=5e-7, switch_fn=gates, store_every=10)
+        seconds = time.perf_counter() - began
+        self.error = speed_error(result.times, result.v("w"))
+        return seconds
+
+
 def speed_loop():
     sim = cs.Simulation()
     sim.add(cs.VoltageSource("V1", "src", "0", 24), cs.Resistor("Rs", "src", "bus", 0.05))
@@ -74,17 +108,17 @@ def speed_loop():
 
 
 def rows():
-    default, fastest, ngspice = Ours(), Ours(**FASTEST), Ngspice()
-    *ours, theirs = best_times(default, fastest, ngspice)
-    for label, run, seconds in zip(
-        ("default", "tolerance=0.01"), (default, fastest), ours, strict=True
-    ):
+    ours = {"default settings": Ours(), "fastest settings": Ours(**FASTEST)}
+    peers = {"ngspice": Ngspice(), "pulsim": Pulsim()}
+    runs = ours | peers
+    cost = dict(zip(runs, np.divide(best_times(*runs.values()), DURATION), strict=True))
+    for peer, label in itertools.product(peers, ours):
         yield Row(
             f"H-bridge drive, {label}",
-            f"{seconds / DURATION:.3f} s/s",
-            f"ngspice {theirs / DURATION:.2f} s/s",
-            f"{theirs / seconds:.1f} times as fast",
-            f"speed {run.error}; ngspice {ngspice.error}",
+            f"{cost[label]:.2f} s/s",
+            f"{peer} {cost[peer]:.2f} s/s",
+            f"{cost[peer] / cost[label]:.1f} times as fast",
+            f"speed {runs[label].error}; {peer} {runs[peer].error}",
         )
     (seconds,) = best_times(speed_loop)
     yield Row(

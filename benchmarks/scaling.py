@@ -1,0 +1,110 @@
+"""cosim against itself: many drives, a user's part, two threads, and starting up."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from timing import Row, best_times, print_rows
+
+import cosim as cs
+from components.parts import dc_motor
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+MOTOR = {"resistance": 0.365, "inductance": 161e-6, "kt": 0.123, "inertia": 5e-4}
+
+
+def drives(count, motor=cs.DCMotor, **settings):
+    """Return switched drives on one battery, each with a duty of its own."""
+    sim = cs.Simulation(record=["m0.speed"], **settings)
+    sim.add(cs.Battery("B1", "bus", "0", voltage=24, capacity="100 Ah", resistance=0.02 / count))
+    sim.add(cs.Capacitor("C1", "bus", "0", 470e-6 * count, initial_voltage=24))
+    for k in range(count):
+        duty = 0.2 + 0.6 * (k + 0.5) / count
+        sim.add(cs.HBridge(f"U{k}", "bus", "0", f"a{k}", f"b{k}", duty=duty, dead_time=500e-9))
+        sim.add(motor(f"M{k}", f"a{k}", f"b{k}", **MOTOR))
+    return sim
+
+
+def seconds_per_step(sim, duration):
+    before = sim.run(duration).statistics
+    after = sim.run(duration).statistics
+    return (after["wall_seconds"] - before["wall_seconds"]) / (after["steps"] - before["steps"])
+
+
+def many_drives():
+    counts = (1, 10, 100)
+    costs = best_times(*(lambda n=n: seconds_per_step(drives(n), 0.1 / n**1.2) for n in counts))
+    for count, cost, fewer in zip(counts[1:], costs[1:], costs, strict=False):
+        yield Row(
+            f"{count} drives on one battery",
+            f"{cost * 1e6:.1f} us a step",
+            f"{count // 10}: {fewer * 1e6:.2f} us",
+            f"{cost / fewer:.1f} times the time",
+        )
+
+
+def users_motor():
+    with tempfile.TemporaryDirectory() as folder:
+        copy = shutil.copy(dc_motor.__file__, folder)
+        spec = importlib.util.spec_from_file_location("my_motor", copy)
+        module = sys.modules["my_motor"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        runs = (lambda m=m: seconds_per_step(drives(1, m), 0.1) for m in (module.DCMotor, cs.DCMotor))
+        theirs, ours = best_times(*runs, repeats=5)
+    yield Row(
+        "A user's copy of `dc_motor`",
+        f"{theirs * 1e9:.0f} ns a step",
+        f"the built-in {ours * 1e9:.0f} ns",
+        f"{theirs / ours:.2f} of its time",
+    )
+
+
+def stirred_balls(threads):
+    """Return a switched drive beside a heap of balls whose contacts cost about as much."""
+    builder = cs.ModelBuilder()
+    builder.add_body("floor", fixed=True).add_geom(cs.Plane())
+    for k in range(BALLS):
+        ball = builder.add_body(f"ball{k}", pos=(0.2 * k, 0, 0.05), linear_velocity=(0, 1, 0))
+        ball.add_geom(cs.Sphere(0.05))
+    sim = drives(1, model=builder.build(), threads=threads, exchange=2e-4)
+    return seconds_per_step(sim, 0.2)
+
+
+BALLS = 40
+
+
+def two_threads():
+    two, one = best_times(lambda: stirred_balls(2), lambda: stirred_balls(1))
+    yield Row(
+        f"A switched drive beside {BALLS} rolling balls",
+        f"{two * 1e9:.0f} ns a step on two threads",
+        f"one thread {one * 1e9:.0f} ns",
+        f"{one / two:.2f} times as fast",
+    )
+
+
+def starting_up():
+    for example in ("motor_loop", "gripper"):
+        with tempfile.TemporaryDirectory() as folder:
+            environment = os.environ | {"COSIM_CACHE_DIR": folder}
+            command, seconds = [sys.executable, EXAMPLES / f"{example}.py"], []
+            for _ in range(4):
+                began = time.perf_counter()
+                subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+                seconds.append(time.perf_counter() - began)
+        figures = f"{seconds[0]:.0f} s the first time, then {min(seconds[1:]):.1f} s"
+        yield Row(f"`examples/{example}.py`, start to plot", figures, "the clock", "")
+
+
+def rows():
+    for part in (many_drives, users_motor, two_threads, starting_up):
+        yield from part()
+
+
+if __name__ == "__main__":
+    print_rows(rows())
