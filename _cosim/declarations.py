@@ -31,6 +31,7 @@ class Declaration:
     choices: tuple[str, ...] = ()
     mean: bool = False
     smooth: bool = False
+    held: bool = False  # in a result, it steps from sample to sample
     scale: float = math.inf
     kind: Any = float
     optional: bool = False
@@ -124,9 +125,14 @@ def command(
     return Declaration("command", default, unit, doc, limits)
 
 
-def state(default: float = 0.0, *, unit: str | None = None, doc: str = "") -> Any:
-    """Declare what a part remembers. It is a signal, unless its name starts with an underscore."""
-    return Declaration("state", default, unit, doc)
+def state(
+    default: float = 0.0, *, unit: str | None = None, held: bool = False, doc: str = ""
+) -> Any:
+    """Declare what a part remembers. It is a signal, unless its name starts with an underscore.
+
+    A `held` one, like a sample-and-hold, is never interpolated in a result.
+    """
+    return Declaration("state", default, unit, doc, held=held)
 
 
 def derived() -> Any:

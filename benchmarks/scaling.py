@@ -54,7 +54,9 @@ def users_motor():
         spec = importlib.util.spec_from_file_location("my_motor", copy)
         module = sys.modules["my_motor"] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
-        runs = (lambda m=m: seconds_per_step(drives(1, m), 0.1) for m in (module.DCMotor, cs.DCMotor))
+        runs = (
+            lambda m=m: seconds_per_step(drives(1, m), 0.1) for m in (module.DCMotor, cs.DCMotor)
+        )
         theirs, ours = best_times(*runs, repeats=5)
     yield Row(
         "A user's copy of `dc_motor`",
@@ -95,7 +97,9 @@ def starting_up():
             command, seconds = [sys.executable, EXAMPLES / f"{example}.py"], []
             for _ in range(4):
                 began = time.perf_counter()
-                subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+                subprocess.run(
+                    command, cwd=folder, env=environment, capture_output=True, check=True
+                )
                 seconds.append(time.perf_counter() - began)
         figures = f"{seconds[0]:.0f} s the first time, then {min(seconds[1:]):.1f} s"
         yield Row(f"`examples/{example}.py`, start to plot", figures, "the clock", "")

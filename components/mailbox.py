@@ -28,6 +28,7 @@ def to_circuit(
     *,
     unit: str | None = None,
     smooth: bool = False,
+    held: bool = False,
     limits: tuple[float, float] = (-math.inf, math.inf),
     scale: float = math.inf,
     doc: str = "",
@@ -36,9 +37,12 @@ def to_circuit(
 
     A `smooth` slot is extrapolated, within `limits`, to the time being solved; any other is held.
     The exchange is kept short enough that the circuit's value is within 0.1% of the slot's peak,
-    or of `scale` if that is less (give one for an angle that grows without bound).
+    or of `scale` if that is less (give one for an angle that grows without bound). With `held`, a
+    result never interpolates it either.
     """
-    return Declaration("to_circuit", default, unit, doc, limits, smooth=smooth, scale=scale)
+    return Declaration(
+        "to_circuit", default, unit, doc, limits, smooth=smooth, held=held, scale=scale
+    )
 
 
 class UserData(Declared):

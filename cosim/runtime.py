@@ -53,6 +53,7 @@ class Settings:
     sample: float | None
     jit: bool
     seed: int
+    energy: bool = True
 
 
 class Runtime:
@@ -85,7 +86,7 @@ class Runtime:
         for part in self.parts:
             self._initialize(part, 0.0)
         self.engine.compile()
-        self.ledger = Ledger(self.engine, self.parts)
+        self.ledger = Ledger(self.engine, self.parts) if settings.energy else None
         self._loops = None
         if any(isinstance(part, PlacedController) for part in self.parts):
             self._loops = CompiledControllers(self.parts, self.signals, linker, settings.dt)
@@ -110,6 +111,7 @@ class Runtime:
         solver.feeds = predictor.feeds
         first = _FIRST_WINDOW if self._to_circuit else math.inf
         logics = [logic for logic, _, _ in self.engine.layout.hooks]
+        totals = [self.ledger.circuit.totals] if self.ledger else []
         self.exchange = Exchange(
             solver=solver,
             run_solver=self.engine.entry,
@@ -125,9 +127,7 @@ class Runtime:
                 jitters=bool(self._to_physics) and not settings.exchange,
                 since_probe=101,
             ),
-            checkpoint=build_checkpoint(
-                [solver.state, means, self.ledger.circuit.totals], logics, copies=2
-            ),
+            checkpoint=build_checkpoint([solver.state, means, *totals], logics, copies=2),
             circuit_tape=self.recorder.circuit_tape,
             physics_tape=self.recorder.physics_tape,
             has_physics=mounted is not None,
@@ -137,7 +137,8 @@ class Runtime:
         self._worker = None
         if mounted:
             job = self.exchange.job = mounted.link(linker)
-            self.ledger.attach(job)
+            if self.ledger:
+                self.ledger.attach(job)
             if (settings.threads or usable_cores()) > 1:
                 self._worker = Worker(job)
                 job.is_light = self._is_light(mounted)
@@ -161,7 +162,8 @@ class Runtime:
             write_feeds(predictor.feeds, 0.0)
             write_row(self.recorder.physics_tape, 0.0)
         self.engine.start()
-        self.ledger.circuit.start()
+        if self.ledger:
+            self.ledger.circuit.start()
         write_row(self.recorder.circuit_tape, 0.0)
         self._go_idle()
 
@@ -313,7 +315,8 @@ class Runtime:
                 fill_parameters(part)
                 self._initialize(part, self.time)
         self.engine.reload(element)
-        self.ledger.on_change(element, self.time)
+        if self.ledger:
+            self.ledger.on_change(element, self.time)
         if solver.retake_charges:
             self.exchange.retakes_at = self.time
             self.recorder.aim()

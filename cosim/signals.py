@@ -43,7 +43,8 @@ class Signals:
                 is_physics = vars(holder)["_gate"] is not engine.solver.hooks.gate
                 address, unit = address_of(holder, name), declaration.unit or ""
                 full_name = f"{part.name}.{name}".lower()
-                self._add(full_name, address, unit, is_physics, declaration.kind is not float)
+                is_discrete = declaration.kind is not float or declaration.held
+                self._add(full_name, address, unit, is_physics, is_discrete)
                 self.usual.append(full_name)
         if mounted:
             for name, address, unit in mounted.world._joint_signals():
