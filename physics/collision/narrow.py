@@ -70,7 +70,8 @@ def _collide(worker: Worker, a: int, b: int) -> int:
     travel = sub(get(geoms.travel, b), get(geoms.travel, a))
     pair.travel[0], pair.travel[1], pair.travel[2] = travel
     distance, thickness = norm(travel), min(geoms.thickness[a], geoms.thickness[b])
-    pair.reach = d.margin + distance + geoms.swing[a] + geoms.swing[b]
+    pair.motion = distance + geoms.swing[a] + geoms.swing[b]
+    pair.reach = d.margin + pair.motion
     is_fast, advanced = pair.a.kind != PLANE and distance > _FAST * thickness, 0.0
     for sweep in range(_SWEEPS):
         found.count, pair.keep = 0, KEEP

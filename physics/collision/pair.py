@@ -62,6 +62,7 @@ class Pair(Record):
     a: Piece
     b: Piece
     reach: float  # m: contacts with a wider gap are not wanted
+    motion: float  # m: the part of the reach that motion over the step may close
     found: Candidates
     keep: int  # the most features to keep in a patch; a finder may change it for this pair
     travel: Floats  # (3,) m, of b relative to a over the step

@@ -44,6 +44,7 @@ class Geom:
         self.visual = bool(visual)
         self.density = not_negative(density, "kg/m^3", f"{label} density")
         self.surface = surface
+        self.resilience: float | None = None  # the share of an impact's energy that comes back
         self.color = None if color is None else _rgba(color, f"{label} color")
 
     @property

@@ -1,0 +1,200 @@
+"""A URDF file as elements that know their lines, so that every complaint can name one."""
+
+import difflib
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+from xml.parsers import expat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _cosim.errors import ModelError, warn
+from _cosim.files import read_text
+from physics.checks import direction
+from physics.spatial import about, compose
+
+MOST_ELEMENTS = 200_000
+MOST_LEVELS = 64
+_LISTED = 12  # places in one warning
+
+_DECLARATION = re.compile(r"<\?xml\s[^>]{0,200}\?>")
+_NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf(inity)?)", re.IGNORECASE)
+_FULL_STOP = re.compile(r"[-+]?\d*\.\d+\.")
+_OPTENV = re.compile(r"\$\(optenv \w+ ([^)]*)\)")
+# The children and the attributes that are read. Near misses of them are reported.
+_VOCABULARY = {
+    "robot": "link joint material gazebo",
+    "link": "name inertial collision visual contact",
+    "joint": "name type parent child origin axis limit dynamics mimic",
+    "inertial": "origin mass inertia",
+    "collision": "origin geometry",
+    "visual": "origin geometry material",
+    "origin": "xyz rpy quat_xyzw",
+    "axis": "xyz",
+    "limit": "lower upper",
+    "dynamics": "damping friction",
+    "mimic": "joint multiplier offset",
+    "inertia": "ixx iyy izz ixy ixz iyz",
+    "mesh": "filename scale",
+}
+
+
+class Element(ElementTree.Element):
+    line = 0
+    owner = ""  # the link or joint that it is part of, as an error names it
+
+
+class Pose(NamedTuple):
+    pos: NDArray[np.float64]  # m
+    quat: Any
+
+
+class Document:
+    """The elements of one file, and the repairs made while reading them."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self._notes: dict[str, list[str]] = {}
+        self.root = self._parse(read_text(path))
+        if self.root.tag != "robot":
+            raise self.error(self.root, f"it starts with <{self.root.tag}>; a URDF has <robot>.")
+        self._check_spelling(self.root)
+
+    def error(self, element: Any, problem: str) -> ModelError:
+        owner = f"{element.owner}: " if element.owner else ""
+        return ModelError(f"{self.path}, line {element.line}: {owner}{problem}")
+
+    @contextmanager
+    def blaming(self, element: Any) -> Iterator[None]:
+        """Give this element's line to a ModelError raised inside the block."""
+        try:
+            yield
+        except ModelError as problem:
+            if str(problem).startswith(f"{self.path}, line"):
+                raise
+            raise self.error(element, str(problem)) from None
+
+    def note(self, element: Any, repair: str, detail: str = "") -> None:
+        """Record a repair. `report` gives one warning for each kind."""
+        place = " ".join(filter(None, (element.owner, detail, f"(line {element.line})")))
+        self._notes.setdefault(repair, []).append(place)
+
+    def report(self) -> None:
+        for repair, places in self._notes.items():
+            more = f" and {len(places) - _LISTED} more" if len(places) > _LISTED else ""
+            warn(f"{self.path}: {', '.join(places[:_LISTED])}{more}: {repair}")
+
+    def child(self, element: Any, tag: str) -> Any:
+        found = element.find(tag)
+        if found is None:
+            raise self.error(element, f"<{element.tag}> has no <{tag}>. Add one.")
+        return found
+
+    def text(self, element: Any, name: str) -> str:
+        value = element.get(name, "").strip()
+        if not value:
+            raise self.error(element, f'<{element.tag}> has no {name}. Add {name}="...".')
+        return str(value)
+
+    def numbers(
+        self, element: Any, name: str, count: int, default: Sequence[float] | None = None
+    ) -> NDArray[np.float64]:
+        """Read an attribute. With a default, the attribute or the element may be missing."""
+        if default is not None and (element is None or not element.get(name, "").strip()):
+            return np.array(default, float)
+        text = self.text(element, name)
+        if match := _OPTENV.fullmatch(text):
+            self.note(element, "a $(optenv ...) was left in, and its default is used.")
+            text = match[1]
+        words = [word.rstrip(",") for word in text.split()]
+        if count > 1 and len(words) == count + 1 and words[-1] == words[-2]:
+            self.note(element, "the last number is typed twice, and is read once.", name)
+            words.pop()
+        elif len(words) != count:
+            words = text.replace(",", " ").split()
+        if any(map(_FULL_STOP.fullmatch, words)):
+            self.note(element, "a number ends in a second point, which is ignored.", name)
+            words = [word[:-1] if _FULL_STOP.fullmatch(word) else word for word in words]
+        unbounded = name in ("lower", "upper")  # only a joint's limits may be infinite
+        if len(words) == count and all(map(_NUMBER.fullmatch, words)):
+            if unbounded or all(math.isfinite(float(word)) for word in words):
+                return np.array(words, float)
+        wanted = "a finite number" if count == 1 else f"{count} finite numbers between spaces"
+        remedy = f"Give {wanted}, in SI units and with a point for decimals."
+        remedy = "Run xacro on the file first." if "$" in text else remedy
+        raise self.error(element, f'<{element.tag}> has {name}="{text[:80]}". {remedy}')
+
+    def number(self, element: Any, name: str, default: float | None = None) -> float:
+        return float(self.numbers(element, name, 1, None if default is None else [default])[0])
+
+    def pose(self, element: Any) -> Pose:
+        """Read an element's <origin>: roll about x, then pitch about y, then yaw about z."""
+        origin = element.find("origin")
+        roll, pitch, yaw = self.numbers(origin, "rpy", 3, (0, 0, 0))
+        quat: Any = compose(about((0, 1, 0), pitch), about((1, 0, 0), roll))
+        quat = compose(about((0, 0, 1), yaw), quat)
+        if origin is not None and "quat_xyzw" in origin.attrib:
+            with self.blaming(origin):
+                quat = tuple(direction(self.numbers(origin, "quat_xyzw", 4), "quat_xyzw", 4))
+        return Pose(self.numbers(origin, "xyz", 3, (0, 0, 0)), quat)
+
+    def _parse(self, text: str) -> Any:
+        """Prefixes are not resolved, for files often use one that they never declare."""
+        parser = expat.ParserCreate()
+        stack, count = [Element("file")], 0
+
+        def refuse(problem: str) -> None:
+            raise ModelError(f"{self.path}, line {parser.CurrentLineNumber}: {problem}")
+
+        def start(tag: str, attributes: dict[str, str]) -> None:
+            nonlocal count
+            count += 1
+            if count > MOST_ELEMENTS or len(stack) > MOST_LEVELS:
+                refuse(f"a URDF may have {MOST_ELEMENTS:,} elements, {MOST_LEVELS} deep. Split it.")
+            element = Element(tag.lower(), {k.lower(): v for k, v in attributes.items()})
+            element.line, element.owner = parser.CurrentLineNumber, stack[-1].owner
+            if len(stack) == 2 and element.tag in ("link", "joint") and element.get("name"):
+                element.owner = f"{element.tag} '{element.attrib['name'].strip()}'"
+            if element.tag.startswith("xacro:") and element.tag != "xacro:property":
+                refuse(f"<{tag}> is a macro, not URDF. Run xacro on the file first.")
+            stack[-1].append(element)
+            stack.append(element)
+
+        def characters(data: str) -> None:
+            if stack[-1].text is None and data.strip():
+                stack[-1].text = data
+
+        parser.buffer_text = True
+        parser.StartElementHandler, parser.CharacterDataHandler = start, characters
+        parser.EndElementHandler = lambda _tag: stack.pop()
+        parser.EntityDeclHandler = lambda *_: refuse("entities are not read. Write them out.")
+        # The text is decoded already, and people put blank lines above the declaration.
+        text = _DECLARATION.sub(lambda match: re.sub(r"\S", " ", match[0]), text, count=1)
+        try:
+            parser.Parse(text.rstrip("\0\x1a \t\r\n"), True)
+        except expat.ExpatError as problem:
+            inside = stack[-1]
+            where = f" inside the <{inside.tag}> of line {inside.line}" if inside.line else ""
+            raise ModelError(
+                f"{self.path}, line {problem.lineno}: the XML is broken{where} "
+                f"({expat.ErrorString(problem.code)}). Close every tag and quote."
+            ) from None
+        return stack[0][0]
+
+    def _check_spelling(self, element: Any) -> None:
+        known = _VOCABULARY.get(element.tag, "").split()
+        for name, place in [(n, element) for n in element.attrib] + [(c.tag, c) for c in element]:
+            if known and name not in known:
+                near = difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+                near += [word for word in known if sorted(word) == sorted(name)]
+                if near:
+                    self.note(place, f"'{name}' is ignored. Did you mean '{near[0]}'?")
+        for child in element:
+            if child.tag != "gazebo":
+                self._check_spelling(child)

@@ -1,0 +1,48 @@
+"""Finds the file that a URDF names, on a machine that may have no ROS."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+_PACKAGE = re.compile(r"(?:package://|model://|\$\(find\s+)([^/)]*)\)?/*(.*)", re.IGNORECASE)
+_LEVELS_UP = 6
+
+
+def find_file(name: str, urdf: Path) -> Path | None:
+    """Return the first place that has the file. Letter case only breaks ties."""
+    name = name.replace("\\", "/")
+    for spelling in dict.fromkeys((name, unquote(name))):
+        for folder, rest in _places(spelling, urdf):
+            if found := _match(folder, rest):
+                return found
+    return None
+
+
+def _places(name: str, urdf: Path) -> Iterator[tuple[Path, str]]:
+    above = list(Path(os.path.abspath(urdf)).parents)[:_LEVELS_UP]
+    match = _PACKAGE.fullmatch(name)
+    if match is None:
+        name = re.sub("^file://", "", name)
+        yield from ((folder, name) for folder in above[:3])
+        return
+    package, rest = match.groups()
+    yield from ((folder, f"{package}/{rest}") for folder in above)
+    for variable, inside in (("ROS_PACKAGE_PATH", ""), ("AMENT_PREFIX_PATH", "share")):
+        for root in map(Path, filter(None, os.environ.get(variable, "").split(os.pathsep))):
+            yield root.parent if root.name == package else root / inside, f"{package}/{rest}"
+    yield from ((folder, rest) for folder in above[:3])  # the package's folder was renamed
+
+
+def _match(folder: Path, rest: str) -> Path | None:
+    path = folder
+    try:
+        for part in Path(rest).parts:
+            if not (path / part).exists():
+                alike = (each for each in sorted(os.listdir(path)) if each.lower() == part.lower())
+                part = next(alike, part)
+            path = path / part
+        return path if path.is_file() else None
+    except (OSError, ValueError):
+        return None
