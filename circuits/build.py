@@ -9,7 +9,7 @@ import numpy as np
 from _cosim.contract import Gate
 from _cosim.errors import ModelError
 from _cosim.record import Record, address_of
-from circuits.devices.tables import DeviceTables
+from circuits.devices.tables import build_devices
 from circuits.hook_stamps import Feeds, HookTable
 from circuits.layout import SOURCE, Layout, Pair
 from circuits.logic import CircuitView, Clock
@@ -105,12 +105,7 @@ def load_values(solver: Solver, layout: Layout, pattern: Pattern) -> None:
     for (row, column), slope in layout.capacitance.items():
         floor[row] += abs(slope) * (CURRENT_FLOOR if layout.is_branch[column] else _VOLTAGE_FLOOR)
     solver.floor_charge = floor
-    solver.devices = DeviceTables(
-        **{
-            name: field.kind.from_rows(layout.rows[field.kind])  # type: ignore[attr-defined]
-            for name, field in DeviceTables._fields.items()
-        }
-    )
+    solver.devices = build_devices(layout)
     rows = [switch for switch, _, _ in layout.switches]
     solver.switches = Switches.from_rows(rows)
     solver.switches.slots = np.ravel([pattern.slots(*[(r["a"], r["b"])] * 2) for r in rows])

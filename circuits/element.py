@@ -75,7 +75,9 @@ class Element:
                 raise UnknownAttributeError(f"{self.label} has no parameter '{name}'. {hint}")
             given[name] = self.declarations[name].convert(value, f"{self.name} {name}")
         values = {
-            name: declaration.convert(declaration.default, f"{self.name} {name}")
+            name: declaration.default
+            if type(declaration.default) is declaration.kind is float
+            else declaration.convert(declaration.default, f"{self.name} {name}")
             for name, declaration in self.declarations.items()
             if name not in given and declaration.default is not REQUIRED
         } | given

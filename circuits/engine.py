@@ -23,18 +23,17 @@ from circuits.build import (
 )
 from circuits.circuit import Circuit
 from circuits.devices.sources import Source
-from circuits.devices.tables import DeviceTables, evaluate_devices
 from circuits.element import Element, node_name
 from circuits.layout import Layout, Probe
 from circuits.logic import CIRCUIT_HOOKS
 from circuits.newton import newton
 from circuits.ordering import reserve
 from circuits.solver import NEEDS_MEMORY, OK, Solver
-from circuits.terms import Terms
+from circuits.terms import DeviceTables, Terms, evaluate_devices
 from circuits.topology import check_wiring
 from circuits.transient import PUBLISH, SETTLE, TAKE_STEP, run_solver
 
-_SIGNAL = re.compile(r"([vi])\((.+?)(?:,(.+))?\)")
+_SIGNAL = re.compile(r"(v|i[a-z]?)\((.+?)(?:,(.+))?\)")
 
 
 class CircuitEngine:
@@ -150,7 +149,13 @@ class CircuitEngine:
             if first not in self.layout.currents or second:
                 hint = suggest(first, self.layout.currents)
                 raise UnknownNameError(f"{name}: no element of that name has a current. {hint}")
-            return self.layout.currents[first]
+            if kind == "i":
+                return self.layout.currents[first]
+            pins = self.layout.named[first].pins
+            for pin, probe in zip(pins, self.layout.pin_currents.get(first, ()), strict=False):
+                if pin[0] == kind[1]:
+                    return probe
+            raise UnknownNameError(f"{name}: {first} has no such pin. Use i({first}).")
 
         for _, array, index in parts():
             self.solver.needs_flows |= array not in ("x", "source_value")

@@ -1,10 +1,10 @@
 """Collects the equations of all elements as plain lists, ready to be flattened into arrays."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from _cosim.errors import ModelError
+from _cosim.errors import ModelError, suggest
 from _cosim.record import Record
 from circuits.element import GROUND, Element
 from circuits.logic import CircuitLogic
@@ -37,6 +37,7 @@ class Layout:
         self.branches: dict[str, int] = {}
         self.conductance: dict[Pair, float] = defaultdict(float)
         self.capacitance: dict[Pair, float] = defaultdict(float)
+        self.stamps: list[tuple[Pair, Pair, float, bool, Element]] = []  # as `stamp` took them
         self.initial_charge: list[tuple[int, int, int, int, float, float]] = []
         self.stamps: list[tuple[Pair, Pair, float, bool, Element]] = []  # as given to `stamp`
         self.links: list[tuple[int, int, str, Element]] = []
@@ -46,17 +47,58 @@ class Layout:
         self.switches: list[tuple[dict[str, Any], bool, Element]] = []
         self.hooks: list[tuple[CircuitLogic, list[int], Element]] = []
         self.currents: dict[str, Probe] = {}
+        self.pin_currents: dict[str, Sequence[Probe]] = {}  # of devices that have one for each pin
+        self.integrals: dict[int, float] = {}  # the unknown of each idt, and its value at the start
+        self.abrupt: set[int] = set()  # the terms that may jump
+        self.couplings: list[tuple[str, str, float, Element]] = []
         self.elements: list[Element] = []
+        self.named: dict[str, Element] = {}
+        self._waiting: dict[str, tuple[Element, Callable[[], object]]] = {}
         for element in elements:
             self.place(element)
+        for name in list(self._waiting):
+            self._finish(name)
 
     def place(self, element: Element) -> None:
         self.elements.append(element)
+        self.named[element.name.lower()] = element
+        self._run(element, lambda: element.place(self))
+
+    def _run(self, element: Element, work: Callable[[], object]) -> None:
         self.owner = element
         try:
-            element.place(self)
+            work()
         except ModelError as problem:
             raise ModelError(f"{element.origin}{problem}") from None
+        except ArithmeticError:
+            raise ModelError(
+                f"{element.origin}The parameters of {element.label} give a number that is out of "
+                "range. Check their sizes, and the temperature."
+            ) from None
+
+    def later(self, work: Callable[[], object]) -> None:
+        """Put off the part of an element that refers to others until they have all been placed."""
+        self._waiting[self.owner.name.lower()] = self.owner, work
+
+    def _finish(self, name: str) -> None:
+        if name in self._waiting:
+            self._run(*self._waiting.pop(name))
+
+    def sensed(self, name: str) -> Probe:
+        """Return the current of the named element as a sum of unknowns, for use in an equation."""
+        name, reader = name.lower(), self.owner
+        if name not in self.named:
+            hint = suggest(name, self.currents)
+            raise ModelError(
+                f"{reader.name} reads the current of '{name}', which is not there. {hint}"
+            )
+        probe = self.currents.get(name)
+        if probe is None or any(array != "x" for _, array, _ in probe):
+            raise ModelError(
+                f"{reader.name} cannot read the current of {self.named[name].label}. Put a source "
+                "of 0 V in series with it, and read that."
+            )
+        return probe
 
     def _unknown(self, label: str, is_branch: bool) -> int:
         self.labels.append(label)
@@ -74,6 +116,10 @@ class Layout:
 
     def inner_node(self, name: str) -> int:
         return self._unknown(f"the inner node '{name}' of {self.owner.name}", False)
+
+    def helper(self, name: str) -> int:
+        """Return a new unknown that is no voltage, with a row of its own."""
+        return self._unknown(f"{name} of {self.owner.name}", True)
 
     def branch(self, name: str) -> int:
         """Return the unknown for the current of the named element, which may be placed later."""
@@ -136,6 +182,8 @@ class Layout:
         self.sources.append((kind, numbers, *rows, self.owner))
         return len(self.sources) - 1
 
-    def current(self, probe: Probe) -> None:
-        """Say how to read the current into the element's first pin."""
+    def current(self, probe: Probe, *others: Probe) -> None:
+        """Say how to read the current into the element's first pin, and into each other one."""
+        if others:
+            self.pin_currents[self.owner.name.lower()] = probe, *others
         self.currents[self.owner.name.lower()] = probe

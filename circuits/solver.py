@@ -1,17 +1,16 @@
 """The record that the circuit kernels work on, and the statuses that they return.
 
-The circuit is G x + f(x, t) + d/dt (C x + q(x, t)) = 0, with a row and an unknown for each node (the
-currents that leave it) and for each branch (the voltages along it).
+The circuit is G x + f(x, t) + d/dt (C x + q(x, t)) = 0, with a row and an unknown for each node
+(the currents that leave it) and for each branch (the voltages along it).
 """
 
 from _cosim.record import Flags, Floats, Indices, Record
-from circuits.devices.tables import DeviceTables
 from circuits.hook_stamps import Feeds, HookTable
 from circuits.sources import Sources
 from circuits.sparse import SparseLU
 from circuits.state import CircuitState
 from circuits.switching import Switches
-from circuits.terms import Terms
+from circuits.terms import DeviceTables, Terms
 
 OK, SINGULAR, NEEDS_MEMORY, NO_CONVERGENCE, NOT_FINITE, CHATTER, HOOK_RAISED = range(7)
 AT_STAGE, AT_END, AT_JUMP, AT_PUBLISHED = range(4)  # when the meter is called

@@ -7,8 +7,8 @@ that predicts it well, so a quiet device changes nothing and the matrix needs no
 iteration has converged when no term moved.
 """
 
-from _cosim.native import inline_kernel, kernel
-from _cosim.record import Flags, Floats, Indices, Record
+from _cosim.native import call, inline_kernel, kernel
+from _cosim.record import Flags, Floats, Indices, Ints, Record
 from circuits.state import CircuitState
 
 
@@ -27,6 +27,20 @@ class Terms(Record):
     tolerance: float  # relative
     restart: bool  # the old lines are not to be trusted: renew all, and do not limit
     moved: int  # the last term that was renewed or limited in this pass, or -1
+
+
+class DeviceTables(Record):
+    """The addresses of each group's entry point and table (see `devices/tables.py`)."""
+
+    entry: Ints
+    table: Ints
+
+
+@kernel
+def evaluate_devices(devices: DeviceTables, terms: Terms) -> int:
+    for group in range(len(devices.entry)):
+        call(devices.entry[group], devices.table[group], terms)
+    return 0
 
 
 @inline_kernel
@@ -59,10 +73,11 @@ def linearise(
         predicted += state.slope[first + k] * controls[k]
         rounding += abs(slopes[k] * controls[k])
         state.at[first + k] = controls[k]
-    state.value[term] = value
     allowed = terms.tolerance * abs(value) + terms.floor[term] + 1e-14 * rounding
     if abs(predicted - value) <= allowed < 1e300 and not terms.restart:
+        state.value[term] = predicted  # what the circuit was solved with, so that currents add up
         return
+    state.value[term] = value
     for k in range(len(controls)):
         state.slope[first + k] = slopes[k]
         value -= slopes[k] * controls[k]

@@ -75,7 +75,7 @@ def check_wiring(layout: Layout) -> None:
 
 
 def check_operating_point(layout: Layout, held: set[int]) -> list[int]:
-    """Refuse a circuit with no DC solution. Return a node of each group that must be held at 0 V."""
+    """Refuse a circuit with no DC solution. Return a node of each group to hold at 0 V."""
     if loop := _loop(layout, SOURCE, INDUCTOR):
         raise ModelError(
             f"{loop[-1].origin}{_names(loop)} form a loop with no resistance, so there is no "

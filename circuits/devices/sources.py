@@ -2,15 +2,18 @@
 
 from typing import Any, ClassVar
 
-from _cosim.declarations import Declaration, param
+from _cosim.declarations import NOT_NEGATIVE, Declaration, param
 from circuits.devices.passive import TwoTerminal
-from circuits.layout import CURRENT, SOURCE, Layout
+from circuits.layout import CONDUCTS, CURRENT, SOURCE, Layout
 from circuits.waveforms import CONSTANT, Waveform
 
 
 class Source(TwoTerminal):
     unit: ClassVar[str]
     value: float | str | Waveform = param(0.0, doc="a level, or a waveform such as Pulse")
+    dc: float | None = param(None, doc="the level for .op, .dc and .ac, if not the first value")
+    ac_magnitude: float = param(0.0, doc="for .ac")
+    ac_phase: float = param(0.0, unit="rad")
 
     def derive(self, values: dict[str, Any]) -> None:
         if isinstance(values["value"], Waveform):
@@ -29,10 +32,14 @@ class VoltageSource(Source):
     """v(plus) - v(minus) = value. Its current is positive into `plus`, as in SPICE."""
 
     unit = "V"
+    series_resistance: float = param(0.0, unit="ohm", limits=NOT_NEGATIVE)
 
     def place(self, layout: Layout) -> None:
         a, b = layout.pins()
-        layout.source(*self.encoded(), rows=(0, layout.voltage_branch(a, b, SOURCE)))
+        branch = layout.voltage_branch(a, b, CONDUCTS if self.series_resistance else SOURCE)
+        if self.series_resistance:
+            layout.stamp((0, branch), (branch, 0), self.series_resistance)
+        layout.source(*self.encoded(), rows=(0, branch))
 
 
 class CurrentSource(Source):

@@ -1,0 +1,213 @@
+"""Puts an expression into a layout: as plain stamps if it is linear, or else as a formula."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from _cosim.errors import ModelError, suggest
+from circuits.expressions import graph
+from circuits.expressions import machine as op
+from circuits.expressions.graph import Expression, between, walk, wrap
+from circuits.layout import Layout, Pair, Probe
+from circuits.waveforms import CONSTANT, PIECEWISE
+
+_REMEMBERING = (op.EXP, op.TANH, op.CLAMP, op.TABLE)
+_ABRUPT = (op.LESS, op.EQUAL, op.FLOOR)
+# A linear form maps a pair of unknowns, "time" or None (the constant) to its coefficient.
+Linear = dict[Any, float]
+
+
+def resolve(layout: Layout, root: Expression) -> Expression:
+    """Replace names by unknowns, and give each ddt and idt an unknown. Call it from `later`."""
+    new: dict[Expression, Expression] = {}
+    for node in walk(root):
+        operands = [new[each] for each in node.operands]
+        if node.kind == graph.VOLTAGE:
+            new[node] = between(*(_node(layout, name) for name in node.data))
+        elif node.kind == graph.CURRENT:
+            new[node] = sum((w * between(k) for w, _, k in layout.sensed(node.data)), wrap(0.0))
+        elif node.kind == graph.TEMPERATURE:
+            new[node] = wrap(layout.temperature - 273.15)
+        elif node.kind == graph.RATE:
+            rate = layout.helper("a ddt")
+            layout.stamp((0, rate), (rate, 0), 1.0)
+            place_expression(layout, (rate, 0), operands[0], charge=True)
+            new[node] = between(rate)
+        elif node.kind == graph.INTEGRAL:
+            total = layout.helper("an idt")
+            layout.store((total, 0), (total, 0), 1.0, node.data)
+            layout.integrals[total] = node.data
+            place_expression(layout, (0, total), operands[0])
+            new[node] = between(total)
+        elif node.kind == op.TABLE:
+            new[node] = graph.table(operands[0], node.data.tolist())
+        else:
+            new[node] = graph.apply(node.kind, *operands) if operands else node
+    return new[root]
+
+
+def _node(layout: Layout, name: str) -> int:
+    if name not in layout.nodes:
+        hint = suggest(name, layout.nodes)
+        raise ModelError(f"{layout.owner.name} reads the node '{name}', which is not there. {hint}")
+    return layout.nodes[name]
+
+
+def place_expression(
+    layout: Layout,
+    rows: Pair,
+    root: Expression,
+    *,
+    charge: bool = False,
+    floor: float = 0.0,
+    channel: tuple[Sequence[Pair], float] | None = None,
+) -> Probe:
+    """Add a resolved expression to one row and take it from another; return how to read its flow.
+
+    `channel` gives the pairs for vgs and vds, and the threshold, of a transistor's current.
+    """
+    nodes = walk(root)
+    if any(node.kind == graph.CONSTANT and not math.isfinite(node.data) for node in nodes):
+        raise ModelError(
+            f"The expression of {layout.owner.name} has a part that is not finite. Look for a "
+            "division by zero or a negative root."
+        )
+    forms = _linear_forms(nodes)
+    if (form := forms.get(root)) is not None and "time" not in form:
+        return _stamp(layout, rows, form, charge)
+    _note_corners(layout, nodes, forms)
+    pairs = [node.data for node in nodes if node.kind == graph.UNKNOWNS]
+    controls = list(dict.fromkeys([*(channel[0] if channel else ()), *pairs]))
+    row, spare = _assemble(nodes, controls)
+    term = layout.term(rows, controls + [(0, 0)] * spare, charge=charge, floor=floor)
+    threshold = channel[1] if channel else 0.0
+    layout.row(op.Formulas, term=term, is_channel=bool(channel), threshold=threshold, **row)
+    if any(node.kind in _ABRUPT for node in nodes):
+        layout.abrupt.add(term)
+    return [(1.0, "flow", term)]
+
+
+def _linear_forms(nodes: Sequence[Expression]) -> dict[Expression, Linear]:
+    forms: dict[Expression, Linear] = {}
+    for node in nodes:
+        known = [forms[each] for each in node.operands if each in forms]
+        constants = [each.data for each in node.operands if each.kind == graph.CONSTANT]
+        if node.kind == graph.CONSTANT:
+            forms[node] = {None: node.data}
+        elif node.kind in (graph.UNKNOWNS, graph.TIME):
+            forms[node] = {node.data or "time": 1.0}
+        elif len(known) != 2 or len(known[0]) + len(known[1]) > 200:
+            continue
+        elif node.kind in (op.ADD, op.SUBTRACT):
+            sign = 1.0 if node.kind == op.ADD else -1.0
+            a, b = known
+            forms[node] = {key: a.get(key, 0.0) + sign * b.get(key, 0.0) for key in a | b}
+        elif node.kind == op.MULTIPLY and constants:
+            varying = known[node.operands[0].kind == graph.CONSTANT]
+            forms[node] = {key: constants[0] * slope for key, slope in varying.items()}
+        elif node.kind == op.DIVIDE and node.operands[1].kind == graph.CONSTANT and constants[0]:
+            forms[node] = {key: slope / constants[0] for key, slope in known[0].items()}
+    return forms
+
+
+def _stamp(layout: Layout, rows: Pair, form: Linear, charge: bool) -> Probe:
+    probe: Probe = []
+    for pair, slope in form.items():
+        if pair is not None:
+            layout.stamp(rows, pair, slope, storing=charge)
+            array = "rate" if charge else "x"
+            probe += [(slope, array, pair[0]), (-slope, array, pair[1])]
+        elif slope and not charge:
+            probe.append((1.0, "source_value", layout.source(CONSTANT, [slope], rows)))
+    return probe
+
+
+def _note_corners(
+    layout: Layout, nodes: Sequence[Expression], forms: dict[Expression, Linear]
+) -> None:
+    """Ask for a time point wherever time itself turns a comparison or passes a table's point."""
+    times: set[float] = set()
+    for node in nodes:
+        if not node.operands or node.operands[0] not in forms:
+            continue
+        levels: Sequence[float] = node.data[::2] if node.kind == op.TABLE else [0.0]
+        form = forms[node.operands[0]]
+        if node.kind in (op.LESS, op.MINIMUM, op.MAXIMUM) and node.operands[1] in forms:
+            other = forms[node.operands[1]]
+            form = {key: form.get(key, 0.0) - other.get(key, 0.0) for key in form | other}
+        elif node.kind != op.TABLE:
+            continue
+        if form.get("time") and form.keys() <= {"time", None}:
+            times.update((level - form.get(None, 0.0)) / form["time"] for level in levels)
+    if corners := sorted(time for time in times if 0 < time < math.inf):
+        layout.source(PIECEWISE, corners + [0.0] * len(corners), (0, 0))
+
+
+def _assemble(nodes: Sequence[Expression], controls: Sequence[Pair]) -> tuple[dict[str, Any], int]:
+    """Return a formula's registers, counted from its first, and its number of spare controls."""
+    varying: set[Expression] = set()
+    memory: dict[Expression, int] = {}
+    for node in nodes:
+        if node.kind == graph.UNKNOWNS or not varying.isdisjoint(node.operands):
+            varying.add(node)
+        if node.kind in _REMEMBERING and node.operands[0] in varying:
+            memory[node] = len(controls) + len(memory)
+    time = len(controls) + len(memory)
+    constants = [node.data for node in nodes if node.kind == graph.CONSTANT]
+    tables = [node for node in nodes if node.kind == op.TABLE]
+    register = {pair: k for k, pair in enumerate(controls)} | {None: time}
+    register |= {number: k for k, number in enumerate(dict.fromkeys(constants), time + 1)}
+    spans = time + 1 + len(set(constants))  # two registers for each table follow the constants
+    start = spans + 2 * len(tables)
+    found: dict[Expression, int] = {}
+    code: dict[tuple[int, ...], int] = {}  # the same operation on the same operands is done once
+    memories = [0] * start
+    for node in nodes:
+        if not node.operands:
+            found[node] = register[node.data]
+            continue
+        operands = [found[each] for each in node.operands]
+        if node.kind == op.TABLE:
+            span = spans + 2 * tables.index(node)
+            operands += [span, span + 1]
+        key = (node.kind, *operands, time, time)[:4]
+        if key not in code:
+            code[key] = start + len(code)
+            memories.append(memory.get(node, 0))
+        found[node] = code[key]
+    row = {
+        "start": start,
+        "result": found[nodes[-1]],
+        "value": [0.0] * (time + 1) + list(dict.fromkeys(constants)),
+        "tables": [node.data for node in tables],
+        "code": [(0, 0, 0, 0)] * start + list(code),
+        "memory": memories,
+    }
+    return row, len(memory)
+
+
+def build_formulas(rows: Sequence[dict[str, Any]]) -> op.Formulas:
+    """Join the registers of all formulas into one record."""
+    fields: dict[str, list[Any]] = defaultdict(list)
+    for row in rows:
+        base = len(fields["value"])
+        for name in ("term", "is_channel", "threshold"):
+            fields[name].append(row[name])
+        fields["base"].append(base)
+        fields["start"].append(base + row["start"])
+        fields["end"].append(base + len(row["code"]))
+        fields["result"].append(base + row["result"])
+        fields["memory"] += row["memory"]
+        fields["value"] += row["value"]
+        for points in row["tables"]:
+            fields["value"].append(len(fields["points"]) // 2)
+            fields["points"] += points.tolist()
+            fields["value"].append(len(fields["points"]) // 2)
+        fields["value"] += [0.0] * (len(row["code"]) - row["start"])
+        for operation, *operands in row["code"]:
+            fields["operation"].append(operation)
+            for name, operand in zip("abc", operands, strict=True):
+                fields[name].append(base + operand)
+    scratch = {name: [0.0] * len(fields["value"]) for name in ("by_a", "by_b", "by_c", "adjoint")}
+    return op.Formulas(**fields, **scratch)
