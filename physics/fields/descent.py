@@ -17,8 +17,7 @@ _LIFT = 0.01  # spacings: b
 _LEVEL = 5e-5  # a slope that counts as none
 _STEPS = 9
 _CREASE = 0.98  # the cosine between gradients on the two sides of an edge of the other solid
-_EDGE_SLOPE = 0.3  # an edge or a corner tilted this far may touch within a step
-_FACE_SLOPE = 0.02  # a point of a face on a steeper slope is shielded by its neighbours
+EDGE_SLOPE = 0.3  # an edge or a corner tilted this far may touch within a step
 
 
 @kernel
@@ -48,9 +47,9 @@ def _best_corner(probe: Probe, seed: Vec, p: Vec, f: float, g: Vec) -> tuple[Vec
 
 @kernel
 def descend(
-    probe: Probe, seed: Vec, f: float, g: Vec, is_sharp: bool, limit: float
-) -> tuple[bool, Vec, float, Vec]:
-    """Return whether a seed leads to a contact, its point, its gap, and the other's normal."""
+    probe: Probe, seed: Vec, f: float, g: Vec, limit: float
+) -> tuple[float, Vec, float, Vec]:
+    """Return the slope where a seed comes to rest, that point, its gap, and the other's normal."""
     spacing = probe.solids.spacing[probe.own]
     p, length, on_crease = seed, math.inf, False
     downhill = slope_at(probe, p, g)
@@ -58,8 +57,8 @@ def descend(
         slope, room = norm(downhill), RANGE * spacing - norm(sub(p, seed))
         if slope < _LEVEL or room < 0.05 * spacing:
             break
-        if f - slope * room > limit:
-            return False, p, f, g
+        if f - slope * min(room, 3.0 * length) > limit:
+            return math.inf, p, f, g
         before = f
         if probe.solids.is_faceted[probe.own] and step >= 2 and not on_crease:
             p, f, g = _best_corner(probe, seed, p, f, g)
@@ -95,12 +94,7 @@ def descend(
         downhill = slope_at(probe, p, g)
         if f < before:
             length = max(length, 0.02 * spacing) * min(4.0, 0.2 + 4.0 * norm(downhill) / slope)
-    slope = norm(downhill)
-    if on_crease:  # the other's normal is not unique there, so take the nearest that is own's too
-        return slope < _EDGE_SLOPE, p, f, unit(add(g, downhill))
-    return slope < (_EDGE_SLOPE if is_sharp else _FACE_SLOPE), p, f, g
-
-
-@kernel
-def faces_the_other(probe: Probe, corner: Vec, g: Vec) -> bool:
-    return norm(slope_at(probe, corner, g)) < _EDGE_SLOPE
+    if on_crease and norm(downhill) < EDGE_SLOPE:
+        # The other's normal is not unique there, so take the nearest that is a normal of both.
+        return 0.0, p, f, unit(add(g, downhill))
+    return norm(downhill), p, f, g

@@ -30,7 +30,7 @@ class Query(Record):
     wants_gradient: bool
     limit: float  # m; without a gradient, a value above this may be a lower bound
     value: float  # m, or the unit of a user's function
-    gx: float  # the gradient
+    gx: float  # the gradient; on the way in, a guess of it or zero
     gy: float
     gz: float
     corners: Vectors  # (3, 3) m: of the nearest triangle, if the shape has triangles

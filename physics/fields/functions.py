@@ -44,13 +44,14 @@ def differenced(query: Query, arguments: Any) -> int:
 
 def with_gradient(query: Query, arguments: Any) -> int:
     """Answer with the function and its own gradient, which may be an array that it allocates."""
-    point = query.point
+    point, values = query.point, arguments.values
     point[0], point[1], point[2] = query.x, query.y, query.z
-    query.value = float(arguments.distance(point, arguments.values))
     if query.wants_gradient:
-        point[0], point[1], point[2] = query.x, query.y, query.z
-        gradient = arguments.gradient(point, arguments.values)
-        query.gx, query.gy, query.gz = float(gradient[0]), float(gradient[1]), float(gradient[2])
+        value, gradient = arguments.distance(point, values), arguments.gradient(point, values)
+        return answer(
+            query, float(value), (float(gradient[0]), float(gradient[1]), float(gradient[2]))
+        )
+    query.value = float(arguments.distance(point, values))
     return 0
 
 

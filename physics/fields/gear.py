@@ -2,12 +2,21 @@
 
 import math
 
+import numpy as np
+
 from _cosim.declarations import Declaration, read_positive
-from _cosim.native import kernel
+from _cosim.native import inline_kernel
 from physics.checks import not_negative, vector
-from physics.fields.builtin import BuiltIn, around_z, length
+from physics.fields.builtin import (
+    BuiltIn,
+    Sloped,
+    around_z,
+    length,
+    overlap,
+    register_sloped,
+    union,
+)
 from physics.fields.field import Array
-from physics.fields.sdf import register_sdf
 
 _DEDENDUM = 1.2  # modules
 _BORE = 0.874 / 1.4  # of the pitch diameter
@@ -16,8 +25,8 @@ _NUMBERS = ("alpha", "period", "base", "half_tooth", "root", "tip", "bore", "hal
 _NUMBERS_OF_UNDERCUT = ("pitch_radius", "cutter_depth", "cutter_half_tip")
 
 
-@kernel
-def gear(point: Array, parameters: Array) -> float:
+@inline_kernel
+def gear(point: Array, parameters: Array) -> Sloped:
     """The involutes of one base circle are parallel curves, base * angle apart.
 
     The flank at radius r lies half_tooth - (tan a - a) from the tooth's middle, where
@@ -26,21 +35,27 @@ def gear(point: Array, parameters: Array) -> float:
     """
     period, base, half_tooth = parameters[1], parameters[2], parameters[3]
     r = length(point[0], point[1])
-    teeth = (math.atan2(point[1], point[0]) - parameters[0]) / period
-    angle = period * abs(teeth - math.floor(teeth + 0.5))
+    angle = math.atan2(point[1], point[0]) - parameters[0]
+    angle -= period * np.floor(angle / period + 0.5)
+    side, angle = math.copysign(1.0, angle), abs(angle)
     if r > base:
         roll = math.sqrt(r * r - base * base) / base
-        flank = base * (angle - half_tooth + roll - math.atan(roll))
+        distance = base * (angle - half_tooth + roll - math.atan(roll))
+        flank = (distance, base * roll / r, side * base / r, 0.0)
     else:
-        flank = r * (angle - half_tooth)
+        flank = (r * (angle - half_tooth), angle - half_tooth, side, 0.0)
     pitch_radius, depth = parameters[8], parameters[9]
     if depth > 0.0:
         at = min(max(r, math.sqrt(depth * pitch_radius)), pitch_radius)
         across = math.sqrt(at * at - depth * depth)
         half_gap = math.atan(across / depth) - (across - parameters[10]) / pitch_radius
-        flank = max(flank, min(r, base) * (angle - 0.5 * period + half_gap))
-    outline = max(min(max(flank, r - parameters[5]), r - parameters[4]), parameters[6] - r)
-    return max(outline, abs(point[2]) - parameters[7])
+        widening = (depth / at - at / pitch_radius) / across if at == r else 0.0
+        distance = base * (angle - 0.5 * period + half_gap)
+        flank = overlap(flank, (distance, base * widening, side * base / max(r, 0.5 * base), 0.0))
+    teeth = overlap(flank, (r - parameters[5], 1.0, 0.0, 0.0))
+    outline = union(teeth, (r - parameters[4], 1.0, 0.0, 0.0))
+    outline = overlap(outline, (parameters[6] - r, -1.0, 0.0, 0.0))
+    return overlap(outline, (abs(point[2]) - parameters[7], 0.0, 0.0, math.copysign(1.0, point[2])))
 
 
 class Gear(BuiltIn):
@@ -51,13 +66,13 @@ class Gear(BuiltIn):
     `backlash` is how much each tooth is thinned along the pitch circle.
     """
 
-    _recipe = register_sdf(
+    _recipe = register_sloped(
         gear,
-        dict.fromkeys(_NUMBERS + _NUMBERS_OF_UNDERCUT),
+        _NUMBERS + _NUMBERS_OF_UNDERCUT,
         name="Gear",
         bounds=lambda p: around_z(p[5], -p[7], p[7]),
         detail=lambda p: min((p[5] - p[4]) / 3.5, p[4] - p[6]),
-    )._recipe
+    )
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from _cosim.native import inline_kernel, kernel
 from _cosim.record import Record
 from physics.collision.pair import unit
 from physics.fields.field import Field, Query, answer
-from physics.fields.seeds import ON_FACE, Seeds, Solid, onto, seeds_on_triangles
+from physics.fields.seeds import Seeds, Solid, onto, seeds_on_triangles
 from physics.geometry.shape import BOX, CAPSULE, CYLINDER, PLANE, SPHERE, Shape
 from physics.spatial import Vec, norm, scale
 
@@ -77,8 +77,8 @@ def _solids(_kind: int, _half: tuple[float, ...]) -> list[Solid]:
 def _make_solid(shape: Shape, x: float, y: float, z: float) -> Solid:
     entry = entry_point(primitive_distance, Query, Primitive, label="the primitives' fields")
     field = Field(repr(shape), entry, Primitive(kind=shape._kind, x=x, y=y, z=z))
-    if shape._kind == PLANE:
-        seeds = Seeds(np.zeros((1, 3)), np.eye(3)[2:], np.array([ON_FACE]), math.inf)
+    if shape._kind == PLANE:  # it has no seed of any rank
+        seeds = Seeds(np.zeros((1, 3)), np.eye(3)[2:], np.zeros(1, np.int64), math.inf)
     else:
         seeds = onto(field, seeds_on_triangles(*shape.to_mesh(), is_faceted=shape._kind == BOX))
     return Solid(field, seeds, *shape.bounds(), ball_radius=x if shape._kind == SPHERE else 0.0)

@@ -44,6 +44,7 @@ class Solids(Record):
     rank: Ints
     node_centre: Vectors  # m
     node_radius: Floats  # m
+    node_rank: Ints  # the highest of its seeds
 
 
 def pack(solids: Sequence[Solid], of_geom: Any) -> Solids:
@@ -57,7 +58,8 @@ def pack(solids: Sequence[Solid], of_geom: Any) -> Solids:
         points = points[order]
         centres = (per_node(np.minimum, points, leaves) + per_node(np.maximum, points, leaves)) / 2
         radii = radii_about(centres, points[:, None], leaves)
-        pools.append((points, normals[order], ranks[order], centres, radii))
+        highest = per_node(np.maximum, ranks[order], leaves)
+        pools.append((points, normals[order], ranks[order], centres, radii, highest))
         shared = ("low", "high", "is_exact", "is_faceted", "is_curved", "ball_radius")
         rows.append(
             {name: getattr(solid, name) for name in shared}
@@ -75,7 +77,7 @@ def pack(solids: Sequence[Solid], of_geom: Any) -> Solids:
         seed_count, node_count = seed_count + len(points), node_count + len(radii)
     packed = Solids.from_rows(rows)
     packed.of_geom = of_geom
-    names = ("point", "normal", "rank", "node_centre", "node_radius")
+    names = ("point", "normal", "rank", "node_centre", "node_radius", "node_rank")
     for name, arrays in zip(names, zip(*pools, strict=True), strict=True):
         setattr(packed, name, np.concatenate(arrays))
     return packed
@@ -90,12 +92,20 @@ class Probe(Record):
     solids: Solids
     query: Query
     frame: Vectors  # (4, 3): the other's axes in own's frame, and own's origin in the other's
+    last_gradient: Vectors  # (2, 3): of the own field and of the other, as guesses of the next
     failed_at: Vectors  # (1, 3) m
 
 
 def make_probe(solids: Solids) -> Probe:
     frame, failed_at = np.zeros((4, 3)), np.zeros((1, 3))
-    return Probe(failed=-1, solids=solids, query=make_query(), frame=frame, failed_at=failed_at)
+    return Probe(
+        failed=-1,
+        solids=solids,
+        query=make_query(),
+        frame=frame,
+        last_gradient=np.zeros((2, 3)),
+        failed_at=failed_at,
+    )
 
 
 @inline_kernel
@@ -110,10 +120,12 @@ def _ask(probe: Probe, solid: int, p: Vec, wants_gradient: bool) -> float:
     """Return a solid's raw value at a point of its own frame, or note that it has none."""
     query = probe.query
     query.x, query.y, query.z = p
-    query.wants_gradient = wants_gradient
+    query.wants_gradient, side = wants_gradient, 0 if solid == probe.own else 1
+    query.gx, query.gy, query.gz = get(probe.last_gradient, side)
     status = call(probe.solids.entry[solid], query, probe.solids.data[solid])
     total = query.value + (query.gx + query.gy + query.gz if wants_gradient else 0.0)
     if status != RAISED and total - total == 0.0:
+        put(probe.last_gradient, side, (query.gx, query.gy, query.gz))
         return query.value
     if probe.failed < 0:
         probe.failed = solid

@@ -17,6 +17,7 @@ from physics.fields.seeds import Seeds, Solid, spacing_for, thin_out
 from physics.geometry.shape import FIELD, Points, Triangles
 
 _CELLS = 56  # along each edge of a cube as large as the shape's bounds
+_CHECKED_POINTS = 200
 _FEWEST_CELLS = 6  # across the thinnest extent of the bounds
 
 
@@ -30,8 +31,7 @@ class Recipe(NamedTuple):
     hessian: Function | None
     bounds: Any
     detail: Any
-    differenced: CompiledFunction
-    with_gradient: CompiledFunction | None
+    compiled: CompiledFunction
 
 
 class SDF(SeededShape):
@@ -72,11 +72,11 @@ class SDF(SeededShape):
         recipe, label = self._recipe, f"SDF {self!r}"
         given = None if recipe.bounds is None else self._given_bounds(label)
         if given is None:
-            low, high = survey.estimate_bounds(recipe.differenced.field(label, self._vector, 1.0))
+            low, high = survey.estimate_bounds(recipe.compiled.field(label, self._vector, 1.0))
         else:
             low, high = given
         size = float(np.abs([low, high]).max())
-        field = recipe.differenced.field(label, self._vector, size)
+        field = recipe.compiled.field(label, self._vector, size)
         grid = self._sample(field, low, high)
         nodes = grid.origin + grid.cell * np.argwhere(grid.values < 0)
         survey.check_bounds(field, low, high, nodes)
@@ -87,15 +87,12 @@ class SDF(SeededShape):
                 f"{label} has no inside that a grid of {grid.cell:.3g} m can find. An SDF is "
                 "negative inside; if this one is thin, give register_sdf a smaller `detail`."
             )
-        survey.measure_slopes(field, grid)
+        near = survey.near_surface(grid)
+        self._check_derivatives(field, near[:: 1 + len(near) // _CHECKED_POINTS], grid.cell)
+        survey.measure_slopes(field, grid, near)
         self._contour: Contour = contour(field, grid)
         vertices, faces, normals, planes = self._contour
         survey.check_bounds(field, low, high, vertices, slack=0.1 * grid.cell)
-        self._check_derivatives(field, survey.points_near(vertices, 0.1 * grid.cell), grid.cell)
-        if recipe.with_gradient is not None:
-            slopes = field.steepest, field.gentlest
-            field = recipe.with_gradient.field(label, self._vector, size)
-            field.steepest, field.gentlest = slopes
         seeds = thin_out(Seeds(vertices, normals, planes, spacing_for(vertices, faces)))
         return Solid(field, survey.on_surface(field, seeds), low, high, False, is_curved=True)
 
@@ -214,10 +211,7 @@ def register_sdf(
         str(key): None if value is None else _number(value, f"SDF '{name}' {key}")
         for key, value in (parameters or {}).items()
     }
-    compiled = CompiledFunction(str(name), distance)
-    both = None if gradient is None else CompiledFunction(str(name), distance, gradient)
-    recipe = Recipe(
-        str(name), defaults, distance, gradient, hessian, bounds, detail, compiled, both
-    )
+    compiled = CompiledFunction(str(name), distance, gradient)
+    recipe = Recipe(str(name), defaults, distance, gradient, hessian, bounds, detail, compiled)
     members = {"_recipe": recipe, "__doc__": distance.__doc__}
     return type(str(name), (SDF,), members | {"__module__": getattr(distance, "__module__", "")})

@@ -1,15 +1,13 @@
 """Finds the contacts of any pair that has a mesh, a field or a smooth shape in it.
 
-Each solid's seeds are tried in the other's field, through a tree that skips all that is far. The
-nearest seed of each small patch and direction then slides to the true contact.
+The seeds of the finer solid are tried in the other's field, and the nearest of each small patch
+slides to the true contact. Then the other's edges and corners do the same, as a face cannot slide
+onto them exactly.
 """
 
 import math
 
-import numpy as np
-
 from _cosim.native import inline_kernel, kernel
-from _cosim.record import Floats, Ints, Record, Vectors
 from physics.collision.features import FINDER_FAILED, FOUND, GROW
 from physics.collision.pair import (
     ORIGIN,
@@ -23,74 +21,43 @@ from physics.collision.pair import (
     to_local,
     to_world,
 )
-from physics.fields.descent import descend, faces_the_other
-from physics.fields.scene import Probe, clearance, distance_and_normal, in_other
-from physics.fields.seeds import AT_CORNER, ON_FACE
+from physics.fields.descent import EDGE_SLOPE, RANGE, descend, slope_at
+from physics.fields.picking import COVER, Search, pick_seeds
+from physics.fields.scene import Probe, distance_and_normal, in_other
+from physics.fields.seeds import ON_EDGE, ON_FACE
 from physics.geometry.shape import FIELD
-from physics.meshes.tree import after_branch
 from physics.spatial import ZERO, Vec, cross, dot, get, norm, put, scale, sub
 
-# Lengths are in spacings of the seeds.
-_COVER = 0.9  # a seed stands for the surface this far around it
-_PATCH = 3.0  # the radius of a patch
-_SLACK = 0.2  # contacts this much wider than the nearest are kept, besides what motion can close
+# Lengths are in spacings of the finer solid's seeds.
+_SLACK = 0.05  # minima this much wider than the nearest are kept, besides what motion can close
 _SAME = 0.3  # contacts nearer to each other than this are one
-_SAME_WAY = 0.75  # the cosine between the normals of seeds that compete in a patch
-_OUTWARD = 1e-5  # per metre from the middle: of level seeds, the outermost wins
-
-
-class Search(Record):
-    """One thread's workspace. Counts may pass the capacity, which then grows."""
-
-    limit: float  # m: the widest gap still wanted
-    slack: float  # m
-    fine: float  # m: the lesser spacing of the pair
-    picks: int
-    contacts: int
-    probe: Probe
-    pick_seed: Ints  # -1 - seed for a corner that is taken where it is
-    pick_value: Floats  # m
-    point: Vectors  # m, on a, in the world
-    normal: Vectors  # from a to b
-    gap: Floats  # m
-    identity: Ints
-
-    def grow(self) -> None:
-        size = max(256, 2 * len(self.gap))
-        self.pick_seed, self.identity = np.zeros(size, np.int64), np.zeros(size, np.int64)
-        self.pick_value, self.gap = np.zeros(size), np.zeros(size)
-        self.point, self.normal = np.zeros((size, 3)), np.zeros((size, 3))
-
-    def explain(self, _status: int) -> str:
-        if self.probe.failed < 0:
-            return ""
-        solid = vars(self)["solids"][self.probe.failed]
-        return str(solid.field.failure(self.probe.failed_at[0]))
+_TOO_DEEP = 0.2  # beyond this overlap, surfaces may no longer face each other
+_FLAT = 0.003  # a slope below which a contact is extended, so that all its points count
+_FACE_SLOPE = 0.02  # a point of a face on a steeper slope is shielded by its neighbours
+_BALL, _STRAY, _SEEDS = range(3)  # identities
 
 
 @kernel
 def find_contacts(pair: Pair, search: Search) -> int:
-    probe = search.probe
+    probe, solids = search.probe, search.probe.solids
     column = 1 if pair.b.kind == FIELD else 0
-    a, b = probe.solids.of_geom[pair.a.geom, column], probe.solids.of_geom[pair.b.geom, column]
-    search.fine = min(probe.solids.spacing[a], probe.solids.spacing[b])
-    search.limit, search.slack = (
-        pair.reach,
-        norm((pair.travel[0], pair.travel[1], pair.travel[2])) + _SLACK * search.fine,
-    )
+    a, b = solids.of_geom[pair.a.geom, column], solids.of_geom[pair.b.geom, column]
+    search.fine = min(solids.spacing[a], solids.spacing[b])
+    search.limit, search.slack = pair.reach, pair.motion + _SLACK * search.fine
     search.contacts, probe.failed = 0, -1
-    a_first = probe.solids.spacing[a] <= probe.solids.spacing[b]
-    for turn in range(2):
-        is_a = a_first == (turn == 0)
+    if solids.ball_radius[a] > 0.0:  # its nearest point lies straight towards the other solid
+        _look_from(probe, pair.a, a, pair.b, b)
+        p = scale(in_other(probe, ZERO)[1], -solids.ball_radius[a])
+        gap, g = in_other(probe, p)
+        slope, p, gap, g = descend(probe, p, gap, g, search.limit)
+        if slope < _FACE_SLOPE:
+            _keep(search, pair.a, True, p, gap, g, slope, _BALL)
+    for rank in range(ON_FACE, ON_EDGE + 1):
+        is_a = (solids.spacing[a] <= solids.spacing[b]) == (rank == ON_FACE)
         own, other = (pair.a, pair.b) if is_a else (pair.b, pair.a)
-        probe.own, probe.other = (a, b) if is_a else (b, a)
-        if probe.solids.spacing[probe.own] == math.inf:
-            continue  # a plane has no seeds
-        for axis in range(3):
-            put(probe.frame, axis, direction_to_local(own, get(other.frame, axis)))
-        put(probe.frame, 3, to_local(other, get(own.frame, ORIGIN)))
-        _pick_seeds(search)
-        if search.picks + search.contacts + 2 > len(search.gap):
+        _look_from(probe, own, a if is_a else b, other, b if is_a else a)
+        pick_seeds(search, rank)
+        if search.picks + search.contacts >= len(search.gap):
             return GROW
         _refine_picks(search, own, is_a)
     _offer_contacts(pair, search, a, b)
@@ -98,126 +65,104 @@ def find_contacts(pair: Pair, search: Search) -> int:
 
 
 @kernel
-def _pick_seeds(search: Search) -> None:
-    probe = search.probe
-    solids, own = probe.solids, probe.own
-    leaves, count, spacing = solids.leaves[own], solids.seed_count[own], solids.spacing[own]
-    patch_radius = min(_PATCH * spacing, 0.25 * solids.radius[probe.other])
-    search.picks, node, patch, patch_start = 0, 1, 0, 0
-    while node:
-        row = solids.first_node[own] + node
-        reach = search.limit + _COVER * spacing + solids.node_radius[row]
-        if clearance(probe, get(solids.node_centre, row), reach) <= reach:
-            ancestor = node
-            while ancestor > patch:
-                ancestor >>= 1
-            in_patch = patch > 0 and ancestor == patch
-            if not in_patch and (node >= leaves or solids.node_radius[row] <= patch_radius):
-                patch, patch_start = node, search.picks
-            if node < leaves:
-                node *= 2
-                continue
-            for k in range(
-                (node - leaves) * count // leaves, (node - leaves + 1) * count // leaves
-            ):
-                _try_seed(search, solids.first_seed[own] + k, patch_start)
-        node = after_branch(node)
-
-
-@inline_kernel
-def _try_seed(search: Search, seed: int, patch_start: int) -> None:
-    """Let a seed take the place of a farther one that faces the same way in its patch."""
-    probe = search.probe
-    solids, p = probe.solids, get(probe.solids.point, seed)
-    reach = search.limit + _COVER * solids.spacing[probe.own]
-    value = clearance(probe, p, reach)
-    if value > reach:
-        return
-    if solids.is_exact[probe.other]:
-        search.limit = min(search.limit, max(value, 0.0) + search.slack)
-    if solids.rank[seed] == AT_CORNER and value <= search.limit:
-        _pick(search, -1 - seed, value)
-    value -= _OUTWARD * norm(sub(p, get(solids.node_centre, solids.first_node[probe.own] + 1)))
-    for k in range(patch_start, min(search.picks, len(search.gap))):
-        rival = search.pick_seed[k]
-        if rival >= 0 and dot(get(solids.normal, rival), get(solids.normal, seed)) > _SAME_WAY:
-            if value < search.pick_value[k]:
-                search.pick_seed[k], search.pick_value[k] = seed, value
-            return
-    _pick(search, seed, value)
-
-
-@inline_kernel
-def _pick(search: Search, seed: int, value: float) -> None:
-    if search.picks < len(search.gap):
-        search.pick_seed[search.picks], search.pick_value[search.picks] = seed, value
-    search.picks += 1
+def _look_from(probe: Probe, own: Piece, own_solid: int, other: Piece, other_solid: int) -> None:
+    probe.own, probe.other = own_solid, other_solid
+    for axis in range(3):
+        put(probe.frame, axis, direction_to_local(own, get(other.frame, axis)))
+    put(probe.frame, 3, to_local(other, get(own.frame, ORIGIN)))
+    put(probe.last_gradient, 0, ZERO)
+    put(probe.last_gradient, 1, ZERO)
 
 
 @kernel
 def _refine_picks(search: Search, own: Piece, is_a: bool) -> None:
-    probe = search.probe
-    solids = probe.solids
-    spacing, ball_radius = solids.spacing[probe.own], solids.ball_radius[probe.own]
-    deepest, stray = 0.0, (ZERO, -_SLACK * search.fine, ZERO)
-    for k in range(-1 if ball_radius > 0.0 and search.picks else 0, search.picks):
-        if k < 0:  # a ball's nearest point lies straight towards the other solid
-            p = scale(in_other(probe, ZERO)[1], -ball_radius)
-            facing, rank, stays, identity = scale(p, 1.0 / ball_radius), ON_FACE, False, 1
-        elif search.pick_value[k] > search.limit + _COVER * spacing:
-            continue
-        else:
-            stays = search.pick_seed[k] < 0
-            seed = -1 - search.pick_seed[k] if stays else search.pick_seed[k]
-            p, facing, rank = get(solids.point, seed), get(solids.normal, seed), solids.rank[seed]
-            identity = 2 + seed - solids.first_seed[probe.own]
+    probe, solids = search.probe, search.probe.solids
+    spacing = solids.spacing[probe.own]
+    deepest, stray = 0.0, (ZERO, 0.0, ZERO)
+    for k in range(search.contacts):
+        deepest = min(deepest, search.gap[k])
+    for k in range(search.picks):
+        if search.pick_value[k] > search.limit + COVER * spacing:
+            break
+        stays = search.pick_seed[k] < 0
+        seed = -1 - search.pick_seed[k] if stays else search.pick_seed[k]
+        p, on_face = get(solids.point, seed), solids.rank[seed] == ON_FACE
         gap, g = in_other(probe, p)
         if gap < stray[1]:
             stray = (p, gap, g)
-        if -dot(facing, g) < (0.5 if rank == ON_FACE else 0.0):
+        facing = -dot(get(solids.normal, seed), g)
+        if facing < (0.5 if on_face else 0.0) or (stays and gap > search.limit):
             continue
         if stays:
-            found = gap <= search.limit and faces_the_other(probe, p, g)
+            slope = norm(slope_at(probe, p, g))
+        elif _is_covered(search, own, is_a, p, gap, g, (RANGE if on_face else COVER) * search.fine):
+            continue
         else:
-            found, p, gap, g = descend(probe, p, gap, g, rank != ON_FACE, search.limit)
-        if found and gap <= search.limit:
+            slope, p, gap, g = descend(probe, p, gap, g, search.limit)
+        if slope < (_FACE_SLOPE if on_face else EDGE_SLOPE) and gap <= search.limit:
             deepest = min(deepest, gap)
-            _keep(search, own, is_a, p, gap, g, 2 * identity + stays)
-    if stray[1] < 2.0 * deepest - _SLACK * search.fine:  # too deep for the surfaces to face
-        _keep(search, own, is_a, stray[0], stray[1], stray[2], 0)
+            name = _SEEDS + 2 * (seed - solids.first_seed[probe.own]) + stays
+            _keep(search, own, is_a, p, gap, g, slope, name)
+    if stray[1] < 2.0 * deepest - _TOO_DEEP * search.fine:
+        _keep(search, own, is_a, stray[0], stray[1], stray[2], 0.0, _STRAY)
+
+
+@inline_kernel
+def _in_world(own: Piece, is_a: bool, p: Vec, gap: float, g: Vec) -> tuple[Vec, Vec]:
+    """Return the point on a, and the normal from a to b."""
+    point, away = to_world(own, p), direction_to_world(own, g)
+    return (point, scale(away, -1.0)) if is_a else (along(point, away, -gap), away)
 
 
 @kernel
-def _keep(search: Search, own: Piece, is_a: bool, p: Vec, gap: float, g: Vec, name: int) -> None:
-    """Add a contact, unless it is known already and no deeper now."""
-    point, away = to_world(own, p), direction_to_world(own, g)
-    normal = scale(away, -1.0) if is_a else away
-    if not is_a:
-        point = along(point, away, -gap)
-    search.limit = min(search.limit, max(gap, 0.0) + search.slack)
-    row = search.contacts
+def _neighbour(search: Search, point: Vec, normal: Vec, radius: float, cosine: float) -> int:
+    """Return a known contact that is this near and this parallel, or -1."""
     for k in range(search.contacts):
         offset = sub(get(search.point, k), point)
-        is_near = dot(offset, offset) < (_SAME * search.fine) ** 2
-        if is_near and dot(get(search.normal, k), normal) > 0.95:
-            if gap > search.gap[k] - 1e-6 * search.fine:
-                return
-            row = k
-            break
-    if row == search.contacts:
+        if dot(offset, offset) < radius * radius and dot(get(search.normal, k), normal) > cosine:
+            return k
+    return -1
+
+
+@inline_kernel
+def _is_covered(
+    search: Search, own: Piece, is_a: bool, p: Vec, gap: float, g: Vec, radius: float
+) -> bool:
+    """Say whether a seed would only slide down to a minimum that is known."""
+    point, normal = _in_world(own, is_a, p, gap, g)
+    k = _neighbour(search, point, normal, radius, 0.9)
+    return k >= 0 and search.slope[k] < _FLAT and search.gap[k] < gap + 1e-6 * search.fine
+
+
+@kernel
+def _keep(
+    search: Search, own: Piece, is_a: bool, p: Vec, gap: float, g: Vec, slope: float, name: int
+) -> None:
+    """Add a contact, unless it is known already and no deeper now."""
+    point, normal = _in_world(own, is_a, p, gap, g)
+    search.limit = min(search.limit, max(gap, 0.0) + search.slack)
+    row = _neighbour(search, point, normal, _SAME * search.fine, 0.95)
+    if row < 0:
+        row = search.contacts
         search.contacts += 1
         search.identity[row] = 2 * name + is_a
+    elif gap > search.gap[row] - 1e-6 * search.fine:
+        return
     put(search.point, row, point)
     put(search.normal, row, normal)
-    search.gap[row] = gap
+    search.gap[row], search.slope[row] = gap, slope
 
 
 @kernel
 def _offer_contacts(pair: Pair, search: Search, a: int, b: int) -> None:
-    probe = search.probe
+    """Offer the minima, and of the points on a slope those that this step may bring to touch."""
+    probe, least = search.probe, math.inf
+    for k in range(search.contacts):
+        least = min(least, search.gap[k])
+    touching = max(least, 0.0) + pair.motion + _FLAT * search.fine
     for k in range(search.contacts):
         point, normal, gap = get(search.point, k), get(search.normal, k), search.gap[k]
-        if gap > search.limit:
+        if gap > (search.limit if search.slope[k] < _FLAT else touching):
             continue
         row = offer(pair, point, normal, gap, search.identity[k])
         if row >= 0:

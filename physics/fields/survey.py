@@ -11,7 +11,6 @@ from physics.fields.field import Array, Field
 from physics.fields.seeds import Seeds
 
 _SCALES = 2.0 ** np.arange(-20, 13)  # m: half-widths of the cubes in which the inside is sought
-_CHECKED_POINTS = 200
 _MISMATCH = 0.01  # of the derivative's size
 _AT_KINKS = 0.1  # the share of points at which differences may straddle an edge
 
@@ -70,10 +69,17 @@ def check_bounds(field: Field, low: Array, high: Array, inside: Array, slack: fl
         )
 
 
-def measure_slopes(field: Field, grid: Grid) -> None:
-    """Set the field's least slope on its surface, and its greatest inside its bounds."""
+def near_surface(grid: Grid) -> Array:
+    """Return up to 4,000 points within a cell of the surface."""
     crossed = np.concatenate([np.argwhere(np.diff(grid.values < 0, axis=k)) for k in range(3)])
-    surface = grid.origin + grid.cell * crossed[:: 1 + len(crossed) // 4000]
+    crossed = crossed[:: 1 + len(crossed) // 4000]
+    return grid.origin + grid.cell * (
+        crossed + np.random.default_rng(0).uniform(0, 0.3, crossed.shape)
+    )
+
+
+def measure_slopes(field: Field, grid: Grid, surface: Array) -> None:
+    """Set the field's least slope on its surface, and its greatest inside its bounds."""
     slopes = np.linalg.norm(field.gradients(surface)[1], axis=1)
     field.gentlest, steepest = np.quantile(slopes, [0.05, 0.95])
     if not field.gentlest > 0:
@@ -97,12 +103,6 @@ def differences(function: Callable[[Array], Any], points: Array, step: float) ->
     """Return the central differences of a function of many points, along a new last axis."""
     slopes = [function(points + shift) - function(points - shift) for shift in step * np.eye(3)]
     return np.stack(slopes, axis=-1) / (2 * step)
-
-
-def points_near(surface: Array, distance: float) -> Array:
-    generator = np.random.default_rng(0)
-    chosen = surface[generator.integers(len(surface), size=_CHECKED_POINTS)]
-    return chosen + generator.normal(0, distance, chosen.shape)
 
 
 def check_derivative(

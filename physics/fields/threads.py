@@ -4,13 +4,22 @@ import math
 import re
 from typing import Any
 
+import numpy as np
+
 from _cosim.declarations import read_positive
 from _cosim.errors import ModelError
-from _cosim.native import inline_kernel, kernel
+from _cosim.native import inline_kernel
 from physics.checks import not_negative
-from physics.fields.builtin import BuiltIn, around_z, length
+from physics.fields.builtin import (
+    BuiltIn,
+    Sloped,
+    around_z,
+    length,
+    overlap,
+    register_sloped,
+    union,
+)
 from physics.fields.field import Array
-from physics.fields.sdf import register_sdf
 
 # Nominal diameter: coarse pitch (ISO 261), width across flats and height of a bolt's head
 # (ISO 4017), and height of a nut (ISO 4032), all in mm.
@@ -39,50 +48,67 @@ _HALF_ROOT_2, _HALF_ROOT_3 = math.sqrt(0.5), math.sqrt(0.75)
 
 
 @inline_kernel
-def _thread(point: Array, r: float, parameters: Array) -> float:
+def _thread(point: Array, r: float, parameters: Array) -> Sloped:
     """The distance to an endless right-hand screw, whose crest passes through +x at z = 0."""
     root, crest, apex, pitch = parameters[0], parameters[1], parameters[2], parameters[3]
-    turns = point[2] / pitch - math.atan2(point[1], point[0]) / (2.0 * math.pi)
-    from_crest = pitch * abs(turns - math.floor(turns + 0.5))
-    flank = (r - apex) * parameters[4] + from_crest * parameters[5]
-    return min(max(flank, r - crest), r - root)
+    lead, sine = pitch / (2.0 * math.pi), parameters[4]
+    from_crest = point[2] - lead * math.atan2(point[1], point[0])
+    from_crest -= pitch * np.floor(from_crest / pitch + 0.5)
+    cosine = math.copysign(parameters[5], from_crest)
+    flank = ((r - apex) * sine + from_crest * cosine, sine, -cosine * lead / max(r, lead), cosine)
+    return union(overlap(flank, (r - crest, 1.0, 0.0, 0.0)), (r - root, 1.0, 0.0, 0.0))
 
 
 @inline_kernel
-def _head(point: Array, r: float, parameters: Array) -> float:
-    """The distance to a hexagon from z = -height to 0, its corners chamfered at 45 degrees."""
-    flat, height = parameters[6], parameters[7]
-    x, y = abs(point[0]), abs(point[1])
-    side = max(x, 0.5 * x + _HALF_ROOT_3 * y) - flat
-    end = abs(point[2] + 0.5 * height) - 0.5 * height
-    return max(side, end, (r - flat + end) * _HALF_ROOT_2)
+def _ends(point: Array, height: float) -> Sloped:
+    z = point[2] + 0.5 * height
+    return abs(z) - 0.5 * height, 0.0, 0.0, math.copysign(1.0, z)
 
 
-@kernel
-def bolt(point: Array, parameters: Array) -> float:
+@inline_kernel
+def _chamfer(end: Sloped, beyond: float, outward: float) -> Sloped:
+    """A cone at 45 degrees that starts on an end face, `beyond` short of the point, radially."""
+    return (beyond + end[0]) * _HALF_ROOT_2, outward * _HALF_ROOT_2, 0.0, end[3] * _HALF_ROOT_2
+
+
+@inline_kernel
+def _head(point: Array, r: float, parameters: Array) -> Sloped:
+    """The distance to a chamfered hexagon from z = -height to 0, with a flat towards +x."""
+    flat, end, x, y = parameters[6], _ends(point, parameters[7]), point[0], point[1]
+    nx, ny = math.copysign(1.0, x), 0.0
+    if _HALF_ROOT_3 * abs(y) > 0.5 * abs(x):
+        nx, ny = 0.5 * nx, math.copysign(_HALF_ROOT_3, y)
+    along, over_r = nx * x + ny * y, 1.0 / max(r, 1e-300)
+    side = (along - flat, along * over_r, (ny * x - nx * y) * over_r, 0.0)
+    return overlap(overlap(side, end), _chamfer(end, r - flat, 1.0))
+
+
+@inline_kernel
+def bolt(point: Array, parameters: Array) -> Sloped:
     r, z = length(point[0], point[1]), point[2]
-    end = parameters[8] - z
-    tip = (r - parameters[0] + end) * _HALF_ROOT_2
-    shank = max(_thread(point, r, parameters), end, tip, z + 0.5 * parameters[7])
-    return min(shank, _head(point, r, parameters))
+    end = (parameters[8] - z, 0.0, 0.0, -1.0)
+    blank = overlap(end, _chamfer(end, r - parameters[0], 1.0))
+    blank = overlap(blank, (z + 0.5 * parameters[7], 0.0, 0.0, 1.0))
+    return union(overlap(_thread(point, r, parameters), blank), _head(point, r, parameters))
 
 
-@kernel
-def nut(point: Array, parameters: Array) -> float:
-    r, height = length(point[0], point[1]), parameters[7]
-    end = abs(point[2] + 0.5 * height) - 0.5 * height
-    countersink = (parameters[1] - r + end) * _HALF_ROOT_2
-    return max(_head(point, r, parameters), -_thread(point, r, parameters), countersink)
+@inline_kernel
+def nut(point: Array, parameters: Array) -> Sloped:
+    r = length(point[0], point[1])
+    countersink = _chamfer(_ends(point, parameters[7]), parameters[1] - r, -1.0)
+    screw = _thread(point, r, parameters)
+    bore = (-screw[0], -screw[1], -screw[2], -screw[3])
+    return overlap(overlap(_head(point, r, parameters), countersink), bore)
 
 
 def _threaded(function: Any, name: str) -> Any:
-    return register_sdf(
+    return register_sloped(
         function,
-        dict.fromkeys(_NUMBERS),
+        _NUMBERS,
         name=name,
         bounds=lambda p: around_z(p[6] / _HALF_ROOT_3, p[8], 0.0),
         detail=lambda p: p[3] / 2.5,
-    )._recipe
+    )
 
 
 def _metric(size: str, label: str, is_bolt: bool) -> dict[str, float]:

@@ -16,12 +16,13 @@ import numpy as np
 
 from _cosim.native import inline_kernel, kernel
 from _cosim.record import Floats, Record, Vectors
+from physics.collision.pair import unit
 from physics.fields.field import Array, Query, answer
-from physics.spatial import Sym, Vec, add, cross, dot, get, norm, scale, sub, sym_times
+from physics.spatial import ZERO, Sym, Vec, add, cross, dot, get, norm, scale, sub, sym_times
 
 _NEGLIGIBLE = -32.0  # the logarithm of a weight that rounding would lose
 _ITERATIONS = 40
-_TURN = 1e-8  # rad: Newton's method ends with a step this small
+_FINE, _ROUGH = 1e-12, 1e-6  # of the size: the error of a distance with and without its normal
 _LONGEST_TURN = 0.3  # rad
 
 
@@ -86,31 +87,37 @@ def _newton_turn(shape: Support, n: Vec, residual: Vec, hessian: Sym, distance: 
 
 
 @kernel
-def _climb(shape: Support, q: Vec, start: Vec) -> tuple[float, Vec]:
-    """Return the greatest n . q - h(n), and its n, shortening any step that does not gain."""
-    n = trial = start
+def _climb(
+    shape: Support, q: Vec, guess: Vec, start: Vec, bound: float, gain: float
+) -> tuple[float, Vec]:
+    """Return the greatest n . q - h(n), and its n, shortening any step that does not gain.
+
+    `start` is a normal that gives `bound`. It ends when less than `gain` is left to be had.
+    """
+    n, trial = start, guess if dot(guess, start) > 0.9 else start
     distance, turn = -math.inf, (0.0, 0.0, 0.0)
     for _ in range(_ITERATIONS):
         h, s, hessian = _support(shape, trial)
-        if dot(trial, q) - h >= distance - 1e-15 * shape.size:
-            n, distance = trial, dot(trial, q) - h
+        value = dot(trial, q) - h
+        if value >= max(distance, bound) - 1e-14 * shape.size:
+            n, distance = trial, value
             turn = _newton_turn(shape, n, sub(q, s), hessian, distance)
-        else:
+            left = 0.5 * dot(turn, sub(q, s))
+            if left < gain:
+                return distance + left, unit(add(n, turn))
+        elif distance > -math.inf:
             turn = scale(turn, 0.35)
-        trial = add(n, turn)
-        trial = scale(trial, 1.0 / norm(trial))
-        if norm(turn) < _TURN:
-            return distance, trial
-    return distance, n
+        trial = unit(add(n, turn))
+    return max(distance, bound), n
 
 
 @kernel
 def support_distance(query: Query, shape: Support) -> int:
-    q = (query.x, query.y, query.z)
+    q, guess = (query.x, query.y, query.z), (query.gx, query.gy, query.gz)
     radius = math.sqrt(q[0] * q[0] + q[1] * q[1])
     outward = (q[0] / radius, q[1] / radius, 0.0) if radius > 0.0 else (1.0, 0.0, 0.0)
     if shape.ring > 0.0:
-        q = (radius - shape.ring, q[2], 0.0)
+        q, guess = (radius - shape.ring, q[2], 0.0), (dot(guess, outward), guess[2], 0.0)
     bound, best = -math.inf, 0
     for k in range(len(shape.heights)):
         height = dot(get(shape.normals, k), q) - shape.heights[k]
@@ -119,7 +126,9 @@ def support_distance(query: Query, shape: Support) -> int:
     if bound > query.limit and not query.wants_gradient:
         query.value = bound
         return 0
-    distance, n = _climb(shape, q, get(shape.normals, best))
+    guess = unit(guess) if dot(guess, guess) > 0.25 else ZERO
+    gain = (_FINE if query.wants_gradient else _ROUGH) * (shape.size + abs(bound))
+    distance, n = _climb(shape, q, guess, get(shape.normals, best), bound, gain)
     if shape.ring > 0.0:
         n = (n[0] * outward[0], n[0] * outward[1], n[1])
     return answer(query, distance, n)
