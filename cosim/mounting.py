@@ -43,7 +43,16 @@ class MountedParts:
         self.named_joints = set(model.joints) if model else set()
         whole = self._with_own_joints(model)
         self._bodies = [self._find(whole, model, part, name) for part, name in self._mounts]
-        self.world = World(whole, self._bodies)
+        sensors = {
+            b
+            for (_, name), b in zip(self._mounts, self._bodies, strict=True)
+            if "joint" not in name
+        }
+        # The built-in parts read no load from a shaft of their own.
+        reads_joints = bool(model) or any(
+            not type(logic).__module__.startswith("components.") for logic in self.logics
+        )
+        self.world = World(whole, self._bodies, sensors, reads_joints)
         self.world.options, self.world._gate = options, gate
         self.world._take_options()
         self.tick = PhysicsTick()
@@ -122,6 +131,10 @@ class MountedParts:
             raise blame(problem, f"{logic._label}, in update", time)  # noqa: B904
         finally:
             self.world._gate.phase = contract.IDLE
+
+    def recover(self, status: int) -> bool:
+        """Give a step what it stopped for, if that can be given; it must then be done again."""
+        return self.world._recover(status)
 
     def failure(self, status: int) -> BaseException:
         job = self.job

@@ -146,7 +146,7 @@ class ModelBuilder:
     def add_mimic(
         self, joint: str, leader: str, multiplier: float | str = 1.0, offset: float | str = 0.0
     ) -> None:
-        """Keep a joint at multiplier * leader + offset. It starts there, and each feels the other."""
+        """Keep a joint at multiplier * leader + offset. It starts there; each feels the other."""
         label = f"The mimic of joint '{joint}':"
         ratio = Declaration("param").convert(multiplier, f"{label} multiplier")
         self._couple(joint, leader, ratio, Declaration("param").convert(offset, f"{label} offset"))

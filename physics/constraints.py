@@ -1,5 +1,6 @@
 """Dry joint friction and joint limits, as bounded impulses found by projected Gauss-Seidel.
 
+This serves a mechanism with no contacts and no couplings; `physics.contact` serves the others.
 Friction stops a joint if an impulse within its bound can, so it truly holds. A stop that the joint
 would pass in this step takes its speed (inelastic), and the joint is then put on the stop.
 """

@@ -23,14 +23,14 @@ from physics.spatial import (
     sub,
     sym_times,
 )
-from physics.state import Mechanism, Spatial
+from physics.state import Inertias, Mechanism
 
 
 @kernel
 def gather_loads(m: Mechanism) -> None:
     tree, pushes, loads = m.tree, m.pushes, m.loads
     for body in range(len(tree.parent)):
-        loads.effort[body] = 0.0
+        loads.effort[body] = loads.stiffness[body] = 0.0
         loads.rotor_reflected[body] = loads.rotor_geared[body] = loads.rotor_own[body] = 0.0
         put(loads.force, body, ZERO)
         put(loads.torque, body, ZERO)
@@ -39,8 +39,18 @@ def gather_loads(m: Mechanism) -> None:
         loads.mass[body] = tree.mass[body]
         loads.lower[body] = tree.lower[body]
         loads.upper[body] = tree.upper[body]
+    drives = m.drives
+    for k in range(len(drives.body)):
+        body = drives.body[k]
+        asked = drives.input_gain[k] * drives.u[k] + drives.damping[k] * drives.udot[k]
+        spring = drives.stiffness[k] * m.state.q[tree.first_q[body]]
+        loads.effort[body] += drives.bias[k] + asked - spring
+        loads.damping[body] += drives.damping[k]
+        loads.stiffness[body] += drives.stiffness[k]
+    m.is_coupled = False
     for k in range(len(pushes.body)):
         body = pushes.body[k]
+        m.is_coupled |= pushes.leader[k] != 0
         loads.effort[body] += pushes.effort[k]
         accumulate(loads.force, body, get(pushes.force, k))
         accumulate(loads.torque, body, get(pushes.torque, k))
@@ -57,7 +67,7 @@ def gather_loads(m: Mechanism) -> None:
 
 
 @inline_kernel
-def _add_dyad(spatial: Spatial, body: int, a: Vec, weight: float, diagonal: float) -> None:
+def _add_dyad(spatial: Inertias, body: int, a: Vec, weight: float, diagonal: float) -> None:
     """Add weight a a' + diagonal I to a body's rotational inertia."""
     for axis in range(3):
         spatial.inertia[body, axis] += weight * a[axis] * a[axis] + diagonal
@@ -67,14 +77,14 @@ def _add_dyad(spatial: Spatial, body: int, a: Vec, weight: float, diagonal: floa
 
 
 @inline_kernel
-def _has_moving_rotor_housing(m: Mechanism, body: int) -> bool:
+def has_moving_rotor_housing(m: Mechanism, body: int) -> bool:
     hinge = m.tree.kind[body] == REVOLUTE
     return hinge and m.tree.root[body] != body and m.loads.rotor_reflected[body] != 0.0
 
 
 @kernel
 def find_inertias(m: Mechanism) -> None:
-    tree, spatial = m.tree, m.spatial
+    tree, spatial = m.tree, m.inertias
     for body in range(1, len(tree.parent)):
         if tree.root[body] == 0:
             continue
@@ -86,13 +96,13 @@ def find_inertias(m: Mechanism) -> None:
         _add_dyad(spatial, body, arm, -mass, mass * dot(arm, arm))
         spatial.mass[body] = mass
         put(spatial.first_moment, body, scale(arm, mass))
-        if _has_moving_rotor_housing(m, body):
+        if has_moving_rotor_housing(m, body):
             axis = get(m.dofs.angular, tree.first_dof[body])
             _add_dyad(spatial, tree.parent[body], axis, m.loads.rotor_own[body], 0.0)
 
 
 @inline_kernel
-def _times_inertia(spatial: Spatial, body: int, angular: Vec, linear: Vec) -> tuple[Vec, Vec]:
+def times_inertia(spatial: Inertias, body: int, angular: Vec, linear: Vec) -> tuple[Vec, Vec]:
     first_moment = get(spatial.first_moment, body)
     moment = add(sym_times(get_sym(spatial.inertia, body), angular), cross(first_moment, linear))
     return moment, sub(scale(linear, spatial.mass[body]), cross(first_moment, angular))
@@ -106,9 +116,9 @@ def find_forces(m: Mechanism, force: Floats) -> None:
         if tree.root[body] == 0:
             continue
         spin, velocity = get(state.angular_velocity, body), get(spatial.velocity, body)
-        angular, linear = _times_inertia(spatial, body, spin, velocity)
-        moment, pull = _times_inertia(
-            spatial, body, get(spatial.bias_angular, body), get(spatial.bias_linear, body)
+        angular, linear = times_inertia(m.inertias, body, spin, velocity)
+        moment, pull = times_inertia(
+            m.inertias, body, get(spatial.bias_angular, body), get(spatial.bias_linear, body)
         )
         moment = add(moment, add(cross(spin, angular), cross(velocity, linear)))
         arm = sub(get(state.centre, body), get(state.centre, tree.root[body]))
@@ -119,7 +129,7 @@ def find_forces(m: Mechanism, force: Floats) -> None:
         if tree.root[body] != 0 and tree.root[body] != body:
             accumulate(spatial.moment, tree.parent[body], get(spatial.moment, body))
             accumulate(spatial.force, tree.parent[body], get(spatial.force, body))
-        if _has_moving_rotor_housing(m, body):
+        if has_moving_rotor_housing(m, body):
             dof, parent = tree.first_dof[body], tree.parent[body]
             momentum = scale(get(m.dofs.angular, dof), loads.rotor_geared[body] * state.v[dof])
             accumulate(spatial.moment, parent, cross(get(state.angular_velocity, parent), momentum))
@@ -127,19 +137,24 @@ def find_forces(m: Mechanism, force: Floats) -> None:
         body, axis = tree.dof_body[dof], get(m.dofs.angular, dof)
         bias = dot(axis, get(spatial.moment, body))
         bias += dot(get(m.dofs.linear, dof), get(spatial.force, body))
-        if _has_moving_rotor_housing(m, body):
+        if has_moving_rotor_housing(m, body):
             bias += loads.rotor_geared[body] * dot(axis, get(spatial.bias_angular, body))
         force[dof] = loads.effort[body] - loads.damping[body] * m.dofs.start_v[dof] - bias
 
 
 @kernel
 def find_mass_matrix(m: Mechanism) -> None:
-    """Fill M + w h D. Each body's inertia becomes that of its subtree.
+    """Fill M + w h D + h^2 K / 4, where K is the actuators' stiffness (the trapezoid rule).
 
     With z = h D / M, the weight w = (1 + z) / (2 + z) is the midpoint rule for light damping and
     backward Euler for heavy, so that damping is of second order and never overshoots.
     """
-    tree, spatial, loads, dofs = m.tree, m.spatial, m.loads, m.dofs
+    tree, spatial, loads, dofs = m.tree, m.subtrees, m.loads, m.dofs
+    for body in range(len(tree.parent)):
+        spatial.mass[body] = m.inertias.mass[body]
+        put(spatial.first_moment, body, get(m.inertias.first_moment, body))
+        for entry in range(6):
+            spatial.inertia[body, entry] = m.inertias.inertia[body, entry]
     for body in range(len(tree.parent) - 1, 0, -1):
         if tree.root[body] != 0 and tree.root[body] != body:
             parent = tree.parent[body]
@@ -149,7 +164,7 @@ def find_mass_matrix(m: Mechanism) -> None:
                 spatial.inertia[parent, entry] += spatial.inertia[body, entry]
     for dof in range(len(tree.dof_body)):
         body, axis, first = tree.dof_body[dof], get(dofs.angular, dof), tree.row_start[dof]
-        moment, force = _times_inertia(spatial, body, axis, get(dofs.linear, dof))
+        moment, force = times_inertia(spatial, body, axis, get(dofs.linear, dof))
         other = dof
         for entry in range(first, tree.row_start[dof + 1]):
             value = dot(get(dofs.angular, other), moment) + dot(get(dofs.linear, other), force)
@@ -162,13 +177,15 @@ def find_mass_matrix(m: Mechanism) -> None:
             drag = m.step * loads.damping[body]
             if drag > 0.0:
                 inertia += drag * (inertia + drag) / (2.0 * inertia + drag)
-            m.mass_matrix[first] = inertia
+            m.mass_matrix[first] = inertia + 0.25 * m.step * m.step * loads.stiffness[body]
 
 
 @kernel
 def factor_mass_matrix(m: Mechanism) -> int:
-    """Factor M = L' D L in place, keeping 1/D. Return a dof that has no inertia, or -1."""
-    tree, matrix = m.tree, m.mass_matrix
+    """Factor M = L' D L, keeping 1/D. Return a dof that has no inertia, or -1."""
+    tree, matrix = m.tree, m.factors
+    for entry in range(len(matrix)):
+        matrix[entry] = m.mass_matrix[entry]
     for dof in range(len(tree.dof_body)):
         m.dofs.shift[dof] = 1e-13 * matrix[tree.row_start[dof]]
     for dof in range(len(tree.dof_body) - 1, -1, -1):
@@ -189,7 +206,7 @@ def factor_mass_matrix(m: Mechanism) -> int:
 @kernel
 def solve_mass_matrix(m: Mechanism, x: Floats) -> None:
     """Replace x by M^-1 x."""
-    tree, matrix = m.tree, m.mass_matrix
+    tree, matrix = m.tree, m.factors
     for dof in range(len(x) - 1, -1, -1):
         other = tree.dof_parent[dof]
         for entry in range(tree.row_start[dof] + 1, tree.row_start[dof + 1]):

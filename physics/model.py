@@ -8,6 +8,7 @@ import numpy as np
 from _cosim.errors import UnknownNameError, suggest
 from _cosim.record import Floats, Ints, Record, Vectors, storage_of
 from physics.builder import ModelBuilder
+from physics.couplings import JointCoupling
 from physics.inertia import mass_properties
 from physics.joints import FIXED, FLOATING, AxisJoint
 from physics.spatial import Quaternions, Symmetrics, compose, cross, rotate
@@ -16,6 +17,7 @@ from physics.spatial import Quaternions, Symmetrics, compose, cross, rotate
 class Tree(Record):
     """Bodies come after their parents; body 0 is the world.
 
+    The degrees of freedom of the bodies with one root are numbered in one run.
     A free body has seven coordinates (its centre of mass, and its quaternion) and six degrees of
     freedom (the velocity of that centre, and its angular velocity, both in the world).
     """
@@ -26,6 +28,7 @@ class Tree(Record):
     kind: Ints  # of its joint
     first_q: Ints
     first_dof: Ints
+    dofs_from_root: Ints  # how many all the bodies with this root have; 0 if it is no root
     offset: Vectors  # m, of its frame in its parent's, with the joint at zero
     rotation: Quaternions
     axis: Vectors  # in its own frame
@@ -48,22 +51,23 @@ class Model:
 
     def __init__(self, description: ModelBuilder) -> None:
         self._description = description
-        self.options = description.options
+        self.options, self.capacity = description.options, description.capacity
+        self.nu = len(description._actuators)
         bodies = list(description._bodies.values())
         self.body_names = ["world", *(body.name for body in bodies)]
         self.bodies = {name: body.index for name, body in description._bodies.items()}
         self.joints = {name: body.index for name, body in description._joints.items()}
-        self._rows = [_WORLD]
-        self._dofs: dict[str, list[int]] = {"dof_body": [], "dof_parent": [], "row_start": [0]}
-        self._last_dof = [-1]
+        self.geoms = [geom for body in bodies for geom in body.geoms]
+        self.geom_bodies = [body.index for body in bodies for _ in body.geoms]
+        self._rows = [dict(_WORLD)]
         self._poses: list[Any] = [(np.zeros(3), (0.0, 0.0, 0.0, 1.0))]
         self.start_q: list[float] = []
-        self.start_v: list[float] = []
+        self._velocities: list[list[float]] = [[]]  # of each body's joint, at the start
         for body in bodies:
             self._add(body)
         self.tree = Tree.from_rows(self._rows)
-        for name, values in self._dofs.items():
-            setattr(self.tree, name, values)
+        self._number_dofs()
+        self._couplings = self._start_couplings()
         for array in storage_of(self.tree):
             array.flags.writeable = False
 
@@ -76,7 +80,6 @@ class Model:
             "root": self._rows[parent]["root"] or (0 if joint.kind == FIXED else body.index),
             "kind": joint.kind,
             "first_q": len(self.start_q),
-            "first_dof": len(self.start_v),
             "offset": body.pos,
             "rotation": body.quat,
             "mass": mass,
@@ -86,23 +89,59 @@ class Model:
         origin, quat = self._poses[body.parent]
         origin, quat = origin + rotate(quat, body.pos), compose(quat, body.quat)
         self._poses.append((origin, quat))
+        velocity = []
         if isinstance(joint, AxisJoint):
             row |= {"axis": joint.axis, "damping": joint.damping, "friction": joint.friction}
             row["lower"], row["upper"] = joint.limits
             self.start_q.append(joint.position)
-            self.start_v.append(joint.velocity)
+            velocity = [joint.velocity]
         elif joint.kind == FLOATING:
             arm, spin = rotate(quat, com), body.angular_velocity
             self.start_q += [*(origin + arm), *quat]
-            self.start_v += [*(body.linear_velocity + cross(spin, arm)), *spin]
+            velocity = [*(body.linear_velocity + cross(spin, arm)), *spin]
         self._rows.append(row)
-        last, starts = self._last_dof[parent], self._dofs["row_start"]
-        for dof in range(row["first_dof"], len(self.start_v)):
-            self._dofs["dof_body"].append(body.index)
-            self._dofs["dof_parent"].append(last)
-            starts.append(starts[-1] + 1 + (starts[last + 1] - starts[last] if last >= 0 else 0))
-            last = dof
-        self._last_dof.append(last)
+        self._velocities.append(velocity)
+
+    def _number_dofs(self) -> None:
+        tree = self.tree
+        self.start_v: list[float] = []
+        last_dof = [-1] * len(tree.parent)
+        owners, parents, starts = [], [], [0]
+        for body in np.argsort(tree.root, kind="stable"):
+            tree.first_dof[body], last = len(self.start_v), last_dof[tree.parent[body]]
+            for velocity in self._velocities[body]:
+                owners.append(body)
+                parents.append(last)
+                above = starts[last + 1] - starts[last] if last >= 0 else 0
+                starts.append(starts[-1] + 1 + above)
+                last = len(self.start_v)
+                self.start_v.append(velocity)
+                tree.dofs_from_root[tree.root[body]] += 1
+            last_dof[body] = last
+        tree.dof_body, tree.dof_parent, tree.row_start = map(np.array, (owners, parents, starts))
+
+    def _start_couplings(self) -> list[JointCoupling]:
+        """Start each coupled joint in step with the other, and return couplings with offsets."""
+        couplings, q, v = self._description._couplings, self.start_q, self.start_v
+        first_q, first_dof = self.tree.first_q, self.tree.first_dof
+        for _ in couplings:  # enough passes for a chain of them in any order
+            for follower, leader, ratio, offset, backlash in couplings:
+                if offset is not None:
+                    q[first_q[follower]] = ratio * q[first_q[leader]] + offset
+                if backlash == 0 and v[first_dof[follower]] == 0:
+                    v[first_dof[follower]] = ratio * v[first_dof[leader]]
+                elif backlash == 0 and v[first_dof[leader]] == 0 and ratio != 0:
+                    v[first_dof[leader]] = v[first_dof[follower]] / ratio
+        return [
+            c._replace(offset=q[first_q[c.follower]] - c.ratio * q[first_q[c.leader]])
+            if c.offset is None
+            else c
+            for c in couplings
+        ]
+
+    def _may_collide(self) -> bool:
+        solid = {b for b, geom in zip(self.geom_bodies, self.geoms, strict=True) if geom.collides}
+        return len(solid) > 1 and any(self.tree.root[body] for body in solid)
 
     def builder(self) -> ModelBuilder:
         """Return a builder that starts from a copy of this mechanism."""
@@ -122,7 +161,7 @@ class Model:
 
 
 _WORLD: dict[str, Any] = {
-    **dict.fromkeys(("parent", "root", "kind", "first_q", "first_dof"), 0),
+    **dict.fromkeys(("parent", "root", "kind", "first_q", "first_dof", "dofs_from_root"), 0),
     **dict.fromkeys(("mass", "damping", "friction"), 0.0),
     **dict.fromkeys(("offset", "axis", "com"), (0.0, 0.0, 0.0)),
     "rotation": (0.0, 0.0, 0.0, 1.0),

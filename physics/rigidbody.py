@@ -8,11 +8,12 @@ import numpy as np
 from _cosim import contract
 from _cosim.contract import Gate
 from _cosim.errors import ContractError, ModelError, UnknownAttributeError, suggest
-from _cosim.native import scalar_or_vector
+from _cosim.native import call, scalar_or_vector
 from _cosim.record import Floats, Record
-from physics.joints import PRISMATIC, REVOLUTE
-from physics.spatial import ZERO, get, get_quat, norm, put, rotate
-from physics.state import Mechanism
+from physics.checks import direction, vector
+from physics.joints import FLOATING, PRISMATIC, REVOLUTE
+from physics.spatial import ZERO, Vec, cross, get, get_quat, norm, put, rotate
+from physics.state import REFRESH, Mechanism
 
 
 class Rigidbody(Record):
@@ -97,6 +98,31 @@ class Rigidbody(Record):
         self._mechanism.pushes.lower[self._row] = lower
         self._mechanism.pushes.upper[self._row] = upper
 
+    def couple_joint(
+        self,
+        leader: "Rigidbody",
+        ratio: float = 1.0,
+        backlash: float = 0.0,
+        friction: float = math.inf,
+    ) -> None:
+        """Make this joint move `ratio` times as far as another, from where they are now.
+
+        As a gear it has `backlash` of free play. Given `friction`, in N m or N at this joint, it is
+        a clutch: it locks under less, slips under more, and lets go at 0.
+        """
+        self._check_push(ratio + backlash)
+        self._check_axis()
+        if not (backlash >= 0.0 and friction >= 0.0) or (backlash > 0.0 and friction < math.inf):
+            raise ModelError("A coupling takes a backlash or a friction, and neither is negative.")
+        if leader._body == self._body:
+            raise ModelError("A joint cannot be coupled to itself. Name another.")
+        pushes, row = self._mechanism.pushes, self._row
+        is_new = pushes.leader[row] != leader._body or pushes.ratio[row] != ratio
+        if is_new or pushes.grip[row] < math.inf:
+            pushes.offset[row] = self.joint_position - ratio * leader.joint_position
+        pushes.leader[row], pushes.ratio[row] = leader._body, ratio
+        pushes.backlash[row], pushes.grip[row] = backlash, friction
+
     @property
     def reflected_inertia(self) -> float:
         """A rotor's inertia as the joint feels it (N^2 J), in kg m^2; in kg on a slide."""
@@ -140,10 +166,25 @@ class Rigidbody(Record):
         self._check_axis()
         return self._mechanism.state.q[self._mechanism.tree.first_q[self._body]]
 
+    @joint_position.setter
+    def joint_position(self, position: float) -> None:
+        self._check_axis()
+        tree = self._mechanism.tree
+        (value,) = vector(position, "rad" if self.is_hinge else "m", "The joint's position", 1)
+        low, high = tree.lower[self._body], tree.upper[self._body]
+        if not low <= value <= high:
+            raise ModelError(f"The joint cannot be at {value:g}; its limits are {low:g}, {high:g}.")
+        self._set_state([value], [self.joint_velocity])
+
     @property
     def joint_velocity(self) -> float:
         self._check_axis()
         return self._mechanism.state.v[self._mechanism.tree.first_dof[self._body]]
+
+    @joint_velocity.setter
+    def joint_velocity(self, velocity: float) -> None:
+        value = vector(velocity, "rad/s" if self.is_hinge else "m/s", "The joint's velocity", 1)
+        self._set_state([self.joint_position], list(value))
 
     @property
     def hinge_angle(self) -> float:
@@ -151,21 +192,41 @@ class Rigidbody(Record):
         self._check_hinge()
         return self.joint_position
 
+    @hinge_angle.setter
+    def hinge_angle(self, value: float) -> None:
+        self._check_hinge()
+        self.joint_position = value
+
     @property
     def spin_rate(self) -> float:
         """In rad/s about the hinge, relative to the parent."""
         self._check_hinge()
         return self.joint_velocity
 
+    @spin_rate.setter
+    def spin_rate(self, value: float) -> None:
+        self._check_hinge()
+        self.joint_velocity = value
+
     @property
     def slide_position(self) -> float:
         self._check_slide()
         return self.joint_position
 
+    @slide_position.setter
+    def slide_position(self, value: float) -> None:
+        self._check_slide()
+        self.joint_position = value
+
     @property
     def slide_speed(self) -> float:
         self._check_slide()
         return self.joint_velocity
+
+    @slide_speed.setter
+    def slide_speed(self, value: float) -> None:
+        self._check_slide()
+        self.joint_velocity = value
 
     @property
     def hinge_axis(self) -> Floats:
@@ -180,10 +241,18 @@ class Rigidbody(Record):
         """The origin of the body's frame."""
         return np.array(get(self._mechanism.state.position, self._body))
 
+    @position.setter
+    def position(self, position: Any) -> None:
+        self._place(position=vector(position, "m", "position"))
+
     @property
     def orientation(self) -> Floats:
         """A quaternion (x, y, z, w)."""
         return np.array(get_quat(self._mechanism.state.orientation, self._body))
+
+    @orientation.setter
+    def orientation(self, orientation: Any) -> None:
+        self._place(orientation=direction(orientation, "orientation", 4))
 
     @property
     def center_of_mass(self) -> Floats:
@@ -194,9 +263,42 @@ class Rigidbody(Record):
         """The velocity of `position`."""
         return np.array(get(self._mechanism.state.linear_velocity, self._body))
 
+    @linear_velocity.setter
+    def linear_velocity(self, velocity: Any) -> None:
+        self._place(linear_velocity=vector(velocity, "m/s", "linear_velocity"))
+
     @property
     def angular_velocity(self) -> Floats:
         return np.array(get(self._mechanism.state.angular_velocity, self._body))
+
+    @angular_velocity.setter
+    def angular_velocity(self, velocity: Any) -> None:
+        self._place(angular_velocity=vector(velocity, "rad/s", "angular_velocity"))
+
+    def _place(self, **changes: Floats) -> None:
+        """Change one of a free body's position, orientation and velocities, keeping the others."""
+        tree = self._mechanism.tree
+        if tree.kind[self._body] != FLOATING:
+            raise ModelError(
+                f"Only a free body's {next(iter(changes))} can be set. For one on a hinge or a "
+                "slide, set joint_position or joint_velocity."
+            )
+        origin, quat, velocity, spin = (
+            changes.get(name, getattr(self, name))
+            for name in ("position", "orientation", "linear_velocity", "angular_velocity")
+        )
+        arm: Vec = rotate(quat, get(tree.com, self._body))
+        self._set_state([*(origin + arm), *quat], [*(velocity + cross(spin, arm)), *spin])
+
+    def _set_state(self, q: list[float], v: list[float]) -> None:
+        if not self._gate.phase & (contract.IDLE | contract.INITIALIZE):
+            raise ContractError("A hook moves a body by pushing it. Set poses between steps.")
+        m = self._mechanism
+        first_q, first_dof = m.tree.first_q[self._body], m.tree.first_dof[self._body]
+        m.state.q[first_q : first_q + len(q)] = q
+        m.state.v[first_dof : first_dof + len(v)] = v
+        m.state.last_step, m.task = 0.0, REFRESH
+        call(m.run, m, 0)
 
     @property
     def mass(self) -> float:
@@ -212,6 +314,55 @@ class Rigidbody(Record):
         """The mass times the strength of gravity, in N."""
         gravity = self._mechanism.gravity
         return self.mass * norm((gravity[0], gravity[1], gravity[2]))
+
+    @property
+    def joint_force(self) -> Floats:
+        """The force, in N, of the parent on this body through its joint, over the last step."""
+        return np.array(get(self._mechanism.readings.joint_force, self._body))
+
+    @property
+    def joint_force_local(self) -> Floats:
+        """`joint_force` in the body's own frame."""
+        return np.array(get(self._mechanism.readings.joint_force_local, self._body))
+
+    @property
+    def joint_torque(self) -> Floats:
+        """The torque, in N m, that goes with `joint_force`, about the origin of the body's frame."""
+        return np.array(get(self._mechanism.readings.joint_torque, self._body))
+
+    @property
+    def contact_force(self) -> Floats:
+        """The sum of the contact forces on this body over the last step, in N."""
+        return np.array(get(self._mechanism.readings.contact_force, self._body))
+
+    @property
+    def contact_normal_force(self) -> float:
+        """The sum of the sizes of their normal parts, in N. Two jaws of 5 N each read 10 N."""
+        return self._mechanism.readings.contact_normal_force[self._body]
+
+    @property
+    def contact_torque(self) -> Floats:
+        """The torque of the contact forces about the centre of mass, in N m."""
+        return np.array(get(self._mechanism.readings.contact_torque, self._body))
+
+    @property
+    def contact_point(self) -> Floats:
+        """The centre of pressure; zero with no contact."""
+        return np.array(get(self._mechanism.readings.contact_point, self._body))
+
+    @property
+    def contact_area(self) -> float:
+        """The area that bears load, in m^2. A rigid point or edge has none."""
+        return self._mechanism.readings.contact_area[self._body]
+
+    @property
+    def friction_use(self) -> float:
+        """The share of the available friction that is in use: 1 while sliding."""
+        return self._mechanism.readings.friction_use[self._body]
+
+    @property
+    def in_contact(self) -> bool:
+        return bool(self._mechanism.readings.in_contact[self._body] > 0.0)
 
 
 _NO_PUSH_FROM_UPDATE = "It may not push a body here. " + contract.UPDATE_RULE

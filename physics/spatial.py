@@ -102,6 +102,11 @@ def rotate(q: Quat, a: Vec) -> Vec:
 
 
 @inline_kernel
+def unrotate(q: Quat, a: Vec) -> Vec:
+    return rotate((-q[0], -q[1], -q[2], q[3]), a)
+
+
+@inline_kernel
 def compose(p: Quat, q: Quat) -> Quat:
     """Return the rotation q followed by p."""
     u, v = (p[0], p[1], p[2]), (q[0], q[1], q[2])

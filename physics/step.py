@@ -5,7 +5,7 @@
 Parts push between `begin_step` and `finish_step`, so their forces too are those of the midpoint.
 """
 
-from _cosim.native import kernel
+from _cosim.native import call, kernel
 from physics.constraints import hold_joints, seat_on_stops
 from physics.dynamics import (
     factor_mass_matrix,
@@ -16,9 +16,18 @@ from physics.dynamics import (
     solve_mass_matrix,
 )
 from physics.kinematics import drift, find_poses, find_velocities
-from physics.state import NO_INERTIA, NOT_FINITE, OK, Mechanism
-
-REFRESH, BEGIN, FINISH, RUN = range(4)  # the tasks of `run_mechanism`
+from physics.state import (
+    BEGIN,
+    FINISH,
+    NEEDS_SOLVER,
+    NO_INERTIA,
+    NOT_FINITE,
+    OK,
+    REFRESH,
+    RESUME,
+    RUN,
+    Mechanism,
+)
 
 # The midpoint velocity is first guessed from the last acceleration. It is found again while that
 # guess, times the angle turned in the step, is off by more than this share of the velocity.
@@ -39,21 +48,31 @@ def begin_step(m: Mechanism) -> None:
 @kernel
 def finish_step(m: Mechanism) -> int:
     state = m.state
-    gather_loads(m)
-    status = _kick(m)
-    if status != OK:
-        return status
-    hold_joints(m)
-    for dof in range(len(state.v)):
-        if not abs(state.v[dof]) < 1e15:
-            m.culprit = m.tree.dof_body[dof]
-            return NOT_FINITE
-        gained = state.v[dof] - m.dofs.start_v[dof]
-        stopped = state.v[dof] == 0.0
-        state.acceleration[dof] = 0.0 if stopped else gained / m.step
+    if m.task != RESUME:
+        gather_loads(m)
+        status = _kick(m)
+        if status != OK:
+            return status
+    if m.solve != 0:
+        status = call(m.solve, m.solver, 0)
+        if status != OK:
+            return status
+    elif m.is_coupled:
+        return NEEDS_SOLVER
+    else:
+        hold_joints(m)
+        for dof in range(len(state.v)):
+            gained = state.v[dof] - m.dofs.start_v[dof]
+            state.acceleration[dof] = 0.0 if state.v[dof] == 0.0 else gained / m.step
+    if m.read_joints != 0 and m.steps_left <= 1:
+        call(m.read_joints, m, 0)
     drift(m, state.v, 0.5 * m.step)
-    seat_on_stops(m)
+    if m.solve == 0:
+        seat_on_stops(m)
+    elif m.is_shifted:
+        drift(m, m.dofs.shift, 1.0)
     state.time += m.step
+    state.last_step = m.step
     return OK
 
 
@@ -61,19 +80,18 @@ def finish_step(m: Mechanism) -> int:
 def _kick(m: Mechanism) -> int:
     """Set the velocities to what they would be at the end of the step, with no impulses."""
     v, start, change = m.state.v, m.dofs.start_v, m.dofs.change
-    for attempt in range(_MIDPOINT_PASSES):
-        find_inertias(m)
+    find_inertias(m)
+    find_mass_matrix(m)
+    weightless = factor_mass_matrix(m)
+    if weightless >= 0:
+        m.culprit = m.tree.dof_body[weightless]
+        return NO_INERTIA
+    for _ in range(_MIDPOINT_PASSES):
         find_forces(m, change)
-        if attempt == 0:
-            find_mass_matrix(m)
-            weightless = factor_mass_matrix(m)
-            if weightless >= 0:
-                m.culprit = m.tree.dof_body[weightless]
-                return NO_INERTIA
         solve_mass_matrix(m, change)
         miss = 0.0
         for dof in range(len(v)):
-            midpoint = start[dof] + 0.5 * m.step * change[dof]
+            midpoint = start[dof] + 0.5 * m.step * (change[dof] + m.state.reaction[dof])
             if m.tree.dof_parent[dof] >= 0:  # a lone joint's forces do not depend on its velocity
                 miss = max(miss, abs(midpoint - v[dof]))
             v[dof] = midpoint
@@ -82,6 +100,9 @@ def _kick(m: Mechanism) -> int:
         find_velocities(m)
     for dof in range(len(v)):
         v[dof] = start[dof] + m.step * change[dof]
+        if not abs(v[dof]) < 1e15:
+            m.culprit = m.tree.dof_body[dof]
+            return NOT_FINITE
     return OK
 
 
@@ -95,7 +116,7 @@ def refresh(m: Mechanism) -> None:
 def run_mechanism(m: Mechanism) -> int:
     """The entry point: half a step, or `steps_left` whole ones. Readings are fresh afterwards."""
     while m.task != REFRESH:
-        if m.task != FINISH:
+        if m.task == BEGIN or m.task == RUN:
             begin_step(m)
         if m.task == BEGIN:
             return OK
@@ -105,5 +126,6 @@ def run_mechanism(m: Mechanism) -> int:
         m.steps_left -= 1
         if m.task == FINISH or m.steps_left <= 0:
             break
+        m.task = RUN
     refresh(m)
     return OK

@@ -2,20 +2,38 @@
 
 import copy
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from _cosim import contract
 from _cosim.contract import Gate
 from _cosim.entry import entry_point
 from _cosim.errors import ModelError, SimulationError
 from _cosim.native import call
-from _cosim.record import Record, address_of
+from _cosim.record import Floats, Record, address_of
 from _cosim.units import format_quantity
+from physics.checks import vector
+from physics.joint_loads import read_joints
 from physics.joints import PRISMATIC, REVOLUTE, Prismatic, Revolute
 from physics.model import Model
 from physics.rigidbody import Rigidbody
-from physics.state import NO_INERTIA, OK, Mechanism, make_mechanism
-from physics.step import REFRESH, RUN, run_mechanism
+from physics.state import (
+    DETECTION_FAILED,
+    NEEDS_FEATURES,
+    NEEDS_ROWS,
+    NEEDS_SOLVER,
+    NO_INERTIA,
+    OK,
+    REFRESH,
+    RESUME,
+    RUN,
+    Mechanism,
+    make_mechanism,
+)
+from physics.step import run_mechanism
+
+if TYPE_CHECKING:
+    from physics.contact.engine import Contact, ContactEngine
 
 _BATCH_SECONDS = 0.02  # of wall clock between looks at Ctrl-C
 _BODY_SIGNALS = (
@@ -24,12 +42,27 @@ _BODY_SIGNALS = (
     ("linear_velocity", "v", "xyz", "m/s"),
     ("angular_velocity", "w", "xyz", "rad/s"),
 )
+_READING_UNITS = {
+    **dict.fromkeys(("joint_force", "joint_force_local", "contact_force"), "N"),
+    **dict.fromkeys(("joint_torque", "contact_torque"), "N*m"),
+    "contact_point": "m",
+    "contact_normal_force": "N",
+    "contact_area": "m^2",
+    "friction_use": "",
+    "in_contact": "",
+}
 
 
 class World:
     """The state of a model. `options` is its own copy, and may change between steps."""
 
-    def __init__(self, model: Model, _extra_handles: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        model: Model,
+        _extra_handles: Sequence[int] = (),
+        _sensors: Collection[int] = (),
+        _reads_joints: bool = True,
+    ) -> None:
         if not isinstance(model, Model):
             raise ModelError(f"World needs a built model, not {model!r}. Call builder.build().")
         self.model = model
@@ -37,7 +70,54 @@ class World:
         self._gate = Gate(phase=contract.IDLE)
         self._mechanism = make_mechanism(model, [*range(len(model.body_names)), *_extra_handles])
         self._entry = entry_point(run_mechanism, Mechanism, label="the rigid-body engine")
+        self._mechanism.run = self._entry
+        if _reads_joints:
+            self._mechanism.read_joints = entry_point(read_joints, Mechanism, label="joint loads")
+        self._sensors = _sensors
+        self._contact: ContactEngine | None = None
+        self._options_taken: dict[str, Any] | None = None
         self._run(REFRESH)
+        if model._may_collide() or model._couplings or model._description._loops:
+            self._recover(NEEDS_SOLVER)
+
+    @property
+    def nu(self) -> int:
+        """The number of actuators."""
+        return self.model.nu
+
+    @property
+    def u(self) -> Floats:
+        """Each actuator's input, in the order they were added: a target position, or an effort."""
+        return self._mechanism.drives.u
+
+    @u.setter
+    def u(self, values: Any) -> None:
+        self.u[:] = vector(values, None, "u", self.nu)
+
+    @property
+    def udot(self) -> Floats:
+        """Each position actuator's target velocity."""
+        return self._mechanism.drives.udot
+
+    @udot.setter
+    def udot(self, values: Any) -> None:
+        self.udot[:] = vector(values, None, "udot", self.nu)
+
+    @property
+    def contacts(self) -> "list[Contact]":
+        """The features within the margin in the middle of the last step, each with its force."""
+        self._take_options()
+        return self._contact.contacts() if self._contact else []
+
+    @property
+    def residual(self) -> float:
+        """The largest velocity, in m/s, by which a contact missed its law in the last step."""
+        return self._mechanism.state.residual
+
+    @property
+    def workspace(self) -> dict[str, Any]:
+        """The capacity, recent use and peak use of each workspace of contact."""
+        return self._contact.workspace() if self._contact else {}
 
     @property
     def time(self) -> float:
@@ -62,22 +142,48 @@ class World:
             self._run(RUN)
             left -= batch
             batch *= 2 if time.perf_counter() - began < _BATCH_SECONDS else 1
+        self._report()
 
     def _handle(self, row: int) -> Rigidbody:
         body = self._mechanism.pushes.body[row]
         return Rigidbody(_mechanism=self._mechanism, _body=body, _row=row, _gate=self._gate)
 
     def _take_options(self) -> None:
-        self._mechanism.gravity[:] = self.options.gravity
+        if vars(self.options) != self._options_taken:
+            self._mechanism.gravity[:] = self.options.gravity
+            if self._contact:
+                self._contact.take_options(self.options)
+            self._options_taken = dict(vars(self.options))
+
+    def _report(self) -> None:
+        """Warn of any contacts that the cap has dropped."""
+        if self._contact and self._contact.detector:
+            self._contact.detector.report()
+
+    def _recover(self, status: int) -> bool:
+        """Give a step what it stopped for, if that can be given."""
+        if status == NEEDS_SOLVER:
+            from physics.contact.engine import ContactEngine
+
+            self._contact = ContactEngine(self.model, self._mechanism, self._sensors)
+            self._contact.take_options(self.options)
+        elif status in (NEEDS_FEATURES, NEEDS_ROWS) and self._contact:
+            self._contact.grow(status)
+        else:
+            return False
+        return True
 
     def _run(self, task: int) -> None:
         self._take_options()
         self._mechanism.task = task
-        status = call(self._entry, self._mechanism, 0)
-        if status != OK:
-            raise self._failure(status)
+        while (status := call(self._entry, self._mechanism, 0)) != OK:
+            if not self._recover(status):
+                raise self._failure(status)
+            self._mechanism.task = RESUME
 
     def _failure(self, status: int, driven_by: str = "") -> Exception:
+        if status == DETECTION_FAILED and self._contact and self._contact.detector:
+            return self._contact.detector.failure()
         label = self.model.label(self._mechanism.culprit) + driven_by
         if status == NO_INERTIA:
             return ModelError(f"The {label} moves nothing with mass or inertia. Give it some.")
@@ -88,7 +194,18 @@ class World:
 
     def _evolving(self) -> list[Record]:
         """Return the records that a checkpoint must copy."""
-        return [self._mechanism.state, self._mechanism.pushes]
+        m = self._mechanism
+        return [m.state, m.pushes, m.drives, m.readings]
+
+    def _save_memory(self) -> dict[str, Any]:
+        """Return what the contact solver remembers, which a snapshot needs beside `_evolving`."""
+        return self._contact.save_memory() if self._contact else {}
+
+    def _load_memory(self, saved: dict[str, Any]) -> None:
+        if saved and not self._contact:
+            self._recover(NEEDS_SOLVER)
+        if saved and self._contact:
+            self._contact.load_memory(saved)
 
     def _joint_signals(self) -> Iterator[tuple[str, int, str]]:
         """Yield the name, address and unit of each joint's position and velocity."""
@@ -100,8 +217,16 @@ class World:
                 yield f"{name}.velocity", address_of(state, "v", tree.first_dof[body]), units[1]
 
     def _body_signals(self) -> Iterator[tuple[str, int, str]]:
-        state = self._mechanism.state
+        state, readings = self._mechanism.state, self._mechanism.readings
+        if self._contact:
+            yield "contact.residual", address_of(state, "residual"), "m/s"
         for name, body in self.model.bodies.items():
+            for reading, unit in _READING_UNITS.items():
+                shape = getattr(readings, reading).shape
+                suffixes = ("_x", "_y", "_z", "")[: shape[1]] if shape[1:] else ("",)
+                first = address_of(readings, reading, body)
+                for k, suffix in enumerate(suffixes):
+                    yield f"{name}.{reading}{suffix}", first + 8 * k, unit
             for array, prefix, axes, unit in _BODY_SIGNALS:
                 for k, axis in enumerate(axes):
                     yield f"{name}.{prefix}{axis}", address_of(state, array, body, k), unit

@@ -1,0 +1,1 @@
+"""The contact solver, which also holds joint friction, stops, couplings and loops."""

@@ -1,0 +1,139 @@
+"""The rows of contacts, and the law of impact.
+
+An impact is solved where it falls within the step. With u the normal velocity, a its rate of change
+and g the gap at the start, the surfaces meet at the speed w = sqrt(u^2 - 2 a g), part at e w, and
+fly on for the rest of the step. The restitution e is the square root of the resilience.
+"""
+
+import math
+
+from _cosim.native import inline_kernel, kernel
+from physics.contact.records import CONE, RIGID, SOFT, TWIST, Solver
+from physics.contact.rows import (
+    add_point,
+    aim_one_way,
+    close_row,
+    has_room,
+    open_row,
+    recall,
+    start_gap,
+)
+from physics.spatial import ZERO, Vec, add, cross, get, norm, put, scale, sub
+
+_DEFAULT_MU = 0.5
+_SLOWEST_REBOUND = 1e-3  # m/s; a slower one is not worth its endless bouncing
+_NEAR = 1e-4  # m; a feature further off, beyond three steps' travel, is left out
+_IMMOBILE = 1e-10  # a normal with this share of the sideways mobility cannot move
+
+
+@kernel
+def _find_free_motion(s: Solver) -> None:
+    m, tree = s.mechanism, s.mechanism.tree
+    for body in range(1, len(tree.parent)):
+        spin, velocity = get(s.spin, tree.parent[body]), get(s.velocity, tree.parent[body])
+        for dof in range(tree.first_dof[body], s.last_dof[body] + 1):
+            if tree.dof_body[dof] == body:
+                spin = add(spin, scale(get(m.dofs.angular, dof), s.free_v[dof]))
+                velocity = add(velocity, scale(get(m.dofs.linear, dof), s.free_v[dof]))
+        put(s.spin, body, spin)
+        put(s.velocity, body, velocity)
+
+
+@inline_kernel
+def _free_speed(s: Solver, body: int, point: Vec) -> float:
+    arm = sub(point, get(s.mechanism.state.centre, s.mechanism.tree.root[body]))
+    return norm(add(get(s.velocity, body), cross(get(s.spin, body), arm)))
+
+
+@kernel
+def _find_reach(s: Solver) -> float:
+    """Return the widest gap that could close, if the fastest body passed on its speed."""
+    f, fastest = s.features, 0.0
+    _find_free_motion(s)
+    for k in range(f.count):
+        point = get(f.point_a, k)
+        fastest = max(fastest, _free_speed(s, f.body_a[k], point))
+        fastest = max(fastest, _free_speed(s, f.body_b[k], point))
+    return _NEAR + 3.0 * s.mechanism.step * fastest
+
+
+@inline_kernel
+def _restitution(s: Solver, a: int, b: int) -> float:
+    """It is the softer surface's; of two alike, the smaller of those that were given."""
+    hardness, given = s.materials.hardness, s.materials.resilience
+    resilience = min(given[a], given[b])
+    if hardness[a] != hardness[b]:
+        resilience = given[a] if hardness[a] < hardness[b] else given[b]
+    return math.sqrt(resilience) if resilience < math.inf else 0.0
+
+
+@kernel
+def can_bounce(s: Solver, row: int) -> bool:
+    start, free = s.rows.start[row, 0], s.rows.free[row, 0]
+    return -s.rows.restitution[row] * start > _SLOWEST_REBOUND + abs(free - start)
+
+
+@kernel
+def aim_rigid(s: Solver, row: int) -> None:
+    rows, h = s.rows, s.mechanism.step
+    start, free, e = rows.start[row, 0], rows.free[row, 0], rows.restitution[row]
+    bounces = can_bounce(s, row)
+    if aim_one_way(s, row, 0.5 * h if bounces else h) or not bounces:
+        return
+    if rows.gap[row] + 0.5 * h * free < 0.0:
+        gap, rate = max(start_gap(s, row), h * start), (free - start) / h
+        speed = math.sqrt(max(0.0, start * start - 2.0 * rate * gap))
+        left = h - 2.0 * gap / (speed - start)
+        rows.target[row, 0] = max(0.0, e * speed + rate * left)
+        rows.rebound[row] = max(0.0, (e * speed + 0.5 * rate * left) * left)
+        rows.is_closed[row] = False
+
+
+@kernel
+def _add_twist(s: Solver, k: int, mu: float) -> None:
+    """Add the friction of a soft point's patch against spin. `soften` scales it by the radius."""
+    f = s.features
+    row = open_row(s, TWIST, k, f.body_a[k], f.body_b[k])
+    put(s.rows.normal, row, get(f.normal, k))
+    s.rows.mu[row] = mu
+    add_point(s, row, f.body_a[k], ZERO, -1.0, True)
+    add_point(s, row, f.body_b[k], ZERO, 1.0, True)
+    close_row(s, row)
+    recall(s, row, s.rows.key[row - 1], s.rows.identity[row - 1] + 1, get(s.rows.point, row - 1))
+
+
+@kernel
+def add_contact_rows(s: Solver) -> bool:
+    """Return False if they do not fit. Soft rows are left for `soften` to aim."""
+    f, rows, materials = s.features, s.rows, s.materials
+    reach = _find_reach(s)
+    for k in range(f.count):
+        if f.gap[k] > reach:
+            continue
+        if not has_room(s, 2):
+            return False
+        a, b = f.geom_a[k], f.geom_b[k]
+        is_soft = min(materials.hardness[a], materials.hardness[b]) < math.inf
+        row = open_row(s, SOFT if is_soft else RIGID, k, f.body_a[k], f.body_b[k])
+        point_a, point_b = get(f.point_a, k), get(f.point_b, k)
+        middle = scale(add(point_a, point_b), 0.5)
+        if f.gap[k] < 0.0:  # one point for both, so that friction keeps angular momentum
+            point_a = point_b = middle
+        put(rows.normal, row, get(f.normal, k))
+        add_point(s, row, f.body_a[k], point_a, -1.0, False)
+        add_point(s, row, f.body_b[k], point_b, 1.0, False)
+        close_row(s, row)
+        sideways = rows.mobility[row, 1] + rows.mobility[row, 2]
+        if not is_soft and rows.mobility[row, 0] <= _IMMOBILE * sideways:
+            rows.count -= 1  # the joints bear it all
+            continue
+        mu = min(materials.mu[a], materials.mu[b])
+        rows.law[row], rows.gap[row], rows.area[row] = CONE, f.gap[k], f.share[k] * f.area[k]
+        rows.mu[row] = mu if mu < math.inf else _DEFAULT_MU
+        rows.restitution[row] = _restitution(s, a, b)
+        recall(s, row, a * len(materials.mu) + b, 2 * (f.identity[k] & (2**61 - 1)), middle)
+        if not is_soft:
+            aim_rigid(s, row)
+        elif f.area[k] == 0.0 and f.length[k] == 0.0 and f.gap[k] < 0.0 and mu > 0.0:
+            _add_twist(s, k, rows.mu[row])
+    return True

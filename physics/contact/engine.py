@@ -1,0 +1,206 @@
+"""Builds the contact solver and its detector for one World, and grows their workspaces."""
+
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _cosim.entry import entry_point
+from _cosim.errors import ModelError
+from _cosim.record import Array, address_of
+from physics.collision.detector import Detector, Usage
+from physics.collision.features import Features
+from physics.contact.materials import flatten_materials
+from physics.contact.records import Entries, Islands, Loops, Memory, Newton, Rows, Solver
+from physics.contact.rows import index_memory
+from physics.contact.soft import soften
+from physics.contact.step import solve_step
+from physics.geometry import Geom
+from physics.joints import FIXED
+from physics.model import Model
+from physics.options import Options
+from physics.spatial import get, get_quat, rotate, sub, unrotate
+from physics.state import NEEDS_FEATURES, Mechanism, sized
+
+_LARGEST_HESSIAN = 400_000  # numbers; an island that needs more is left to sweeps
+_NEWTON_BY_ROW = ("penalty", "lift", "last_lift", "last_miss", "velocity", "along", "trial")
+
+
+class Contact(NamedTuple):
+    """A place where two geoms touch or nearly do. Vectors are in the world."""
+
+    body_a: str
+    body_b: str
+    geom_a: Geom
+    geom_b: Geom
+    point_a: NDArray[np.float64]  # m, on each surface
+    point_b: NDArray[np.float64]
+    normal: NDArray[np.float64]  # from a to b
+    gap: float  # m, negative in overlap
+    force: NDArray[np.float64]  # N, on b
+
+
+class ContactEngine:
+    def __init__(self, model: Model, mechanism: Mechanism, sensors: Collection[int]) -> None:
+        """`sensors` are the bodies that parts read, which no guess may exclude from contact."""
+        self._model, self._mechanism = model, mechanism
+        tree = model.tree
+        bodies, dofs = len(tree.parent), len(tree.dof_body)
+        squares = tree.dofs_from_root**2
+        last_dof = np.full(bodies, -1)
+        last_dof[tree.dof_body] = np.arange(dofs)
+        for body in np.flatnonzero(tree.kind == FIXED):
+            last_dof[body] = last_dof[tree.parent[body]]
+        self.solver = solver = Solver(
+            mechanism=mechanism,
+            features=Features(),
+            materials=flatten_materials(model.geoms),
+            loops=self._close_loops(),
+            rows=Rows(),
+            entries=Entries(),
+            even=Memory(),
+            odd=Memory(),
+            islands=sized(Islands(), bodies + 1),
+            newton=sized(Newton(), dofs),
+            widest=np.sort(tree.dofs_from_root)[-2:].sum(),
+            inverse=np.zeros(squares.sum()),
+            first_inverse=np.cumsum(squares) - squares,
+            is_inverted=np.zeros(bodies),
+            last_dof=last_dof,
+            spin=np.zeros((bodies, 3)),
+            velocity=np.zeros((bodies, 3)),
+            grip=np.zeros(bodies),
+            free_v=np.zeros(dofs),
+            zeros=np.zeros(dofs),
+        )
+        solver.newton.hessian = np.zeros(min(dofs * (dofs + 1) // 2, _LARGEST_HESSIAN))
+        self.detector = self._make_detector(sensors) if model._may_collide() else None
+        hinges = np.count_nonzero(tree.axis.any(axis=1))
+        couplers = np.count_nonzero(tree.axis[mechanism.pushes.body].any(axis=1))
+        most_of_joints = 3 * hinges + 2 * couplers + len(solver.loops.body)
+        self._resize(most_of_joints + max(16, model.capacity.features))
+        if self.detector and np.isfinite(solver.materials.hardness).any():
+            solver.soften = entry_point(soften, Solver, label="the soft surfaces")
+        mechanism.solve = entry_point(solve_step, Solver, label="the contact solver")
+        mechanism.solver = address_of(solver)
+
+    def _close_loops(self) -> Loops:
+        state, tree, names = self._mechanism.state, self._model.tree, self._model.body_names
+        rows = []
+        for body, other, pos, other_pos in self._model._description._loops:
+            if tree.root[body] == tree.root[other] == 0:
+                raise ModelError(
+                    f"The loop joins '{names[body]}' and '{names[other]}', which are both fixed. "
+                    "Name a body that moves."
+                )
+            held: Any = other_pos
+            if held is None:
+                point = state.position[body] + rotate(get_quat(state.orientation, body), tuple(pos))
+                arm = sub(point, get(state.position, other))
+                held = unrotate(get_quat(state.orientation, other), arm)
+            rows.append({"body": body, "other": other, "pos": pos, "other_pos": held, "apart": pos})
+        return Loops.from_rows(rows)
+
+    def _make_detector(self, sensors: Collection[int]) -> Detector:
+        model, state, solver = self._model, self._mechanism.state, self.solver
+        overlaps = [
+            (model.bodies[first], model.bodies[second])
+            for first, second in model._description._overlaps
+        ]
+        excluded = [pair for pair in overlaps if not set(pair) & set(sensors)]
+        detector = Detector(
+            model.geoms,
+            model.geom_bodies,
+            model.tree.parent,
+            model.tree.kind == FIXED,
+            [*model._description._exclusions, *excluded],
+        )
+        detector.bind(
+            state.position, state.orientation, state.linear_velocity, state.angular_velocity
+        )
+        detector.reserve(features=model.capacity.features, pairs=model.capacity.pairs)
+        solver.features, solver.horizon = detector.features, detector.horizon
+        return detector
+
+    def take_options(self, options: Options) -> None:
+        solver, capacity = self.solver, self._model.capacity
+        solver.dt, solver.erp = options.dt, options.erp
+        solver.tolerance, solver.iterations = options.tolerance, options.iterations
+        if self.detector:
+            self.detector.configure(
+                options.margin, options.cache, capacity.threads, capacity.max_contacts
+            )
+            self._follow_detector()
+
+    def _follow_detector(self) -> None:
+        assert self.detector
+        solver = self.solver
+        solver.detect, solver.detector = self.detector.entry, self.detector.address
+        if len(solver.forces) != len(solver.features.gap):
+            solver.forces = np.zeros((len(solver.features.gap), 3))
+
+    def grow(self, status: int) -> None:
+        if status == NEEDS_FEATURES:
+            assert self.detector
+            self.detector.grow()
+            self._follow_detector()
+        else:
+            self._resize(2 * len(self.solver.rows.key))
+
+    def _resize(self, rows: int) -> None:
+        """Make room for this many rows, and keep what is remembered."""
+        solver = self.solver
+        sized(solver.rows, rows).first = np.zeros(rows + 1, np.uint32)
+        sized(solver.entries, rows * solver.widest)
+        solver.islands.rows = np.zeros(rows, np.uint32)
+        for name in _NEWTON_BY_ROW:
+            setattr(solver.newton, name, np.zeros((rows, *getattr(solver.newton, name).shape[1:])))
+        for memory in (solver.even, solver.odd):
+            _refill(memory, _contents(memory), rows)
+
+    def workspace(self) -> dict[str, Any]:
+        solver = self.solver
+        rows = Usage(len(solver.rows.key), solver.rows.count, solver.most_rows)
+        return {**(self.detector.workspace() if self.detector else {}), "rows": rows}
+
+    def save_memory(self) -> dict[str, NDArray[Any]]:
+        return _contents(self.solver.odd if self._mechanism.state.memory else self.solver.even)
+
+    def load_memory(self, saved: dict[str, NDArray[Any]]) -> None:
+        self._resize(max(len(self.solver.rows.key), len(saved["key"])))
+        for memory in (self.solver.even, self.solver.odd):
+            _refill(memory, saved, len(self.solver.rows.key))
+
+    def contacts(self) -> list[Contact]:
+        if not self.detector:
+            return []
+        solver, model = self.solver, self._model
+        if self._mechanism.state.last_step == 0:
+            self.detector.detect()
+            self._follow_detector()
+            solver.forces[:] = 0.0
+        f, names, geoms = solver.features, model.body_names, model.geoms
+        points_a, points_b, normals, forces = (
+            array[: f.count].copy() for array in (f.point_a, f.point_b, f.normal, solver.forces)
+        )
+        return [
+            Contact(
+                *(names[f.body_a[k]], names[f.body_b[k]], geoms[f.geom_a[k]], geoms[f.geom_b[k]]),
+                *(points_a[k], points_b[k], normals[k], float(f.gap[k]), forces[k]),
+            )
+            for k in range(f.count)
+        ]
+
+
+def _contents(memory: Memory) -> dict[str, NDArray[Any]]:
+    names = [name for name, field in memory._fields.items() if isinstance(field, Array)]
+    return {name: getattr(memory, name)[: memory.count].copy() for name in names if name != "table"}
+
+
+def _refill(memory: Memory, contents: dict[str, NDArray[Any]], rows: int) -> None:
+    sized(memory, rows).table = np.zeros(1 << int(2 * rows).bit_length(), np.int64)
+    memory.count = len(contents["key"])
+    for name, values in contents.items():
+        getattr(memory, name)[: memory.count] = values
+    index_memory(memory)

@@ -1,0 +1,174 @@
+"""The records of the contact solver."""
+
+from _cosim.record import Flags, Floats, Indices, Ints, Record, Vectors
+from physics.collision.features import Features
+from physics.spatial import Symmetrics
+from physics.state import Mechanism
+
+# The laws of a row. With u its velocity less its target, and p its impulse:
+CONE = 0  # 0 <= p_n, 0 <= u_n + C p_n, one of them zero; and Coulomb's friction on a round cone
+BOUNDED = 1  # one component; u = 0 unless p is at a bound
+PINNED = 2  # three components; u = 0
+
+# What a row stands for.
+RIGID, SOFT, TWIST, FRICTION, STOP, GEAR, LOOP = range(7)
+
+
+class Rows(Record):
+    """This step's constraints. Each has three components, along `frame(normal)`."""
+
+    count: int
+    role: Ints
+    law: Ints
+    key: Ints  # with `identity`, names the row from step to step
+    identity: Ints
+    past: Ints  # its row in the last step's memory, or -1
+    source: Ints  # its feature, body or loop
+    root_a: Ints  # of the trees that it joins; 0 is none
+    root_b: Ints
+    first: Indices  # (rows + 1,) its entries in `Entries`
+    point: Vectors
+    normal: Vectors
+    gap: Floats  # m or rad, at the step's midpoint
+    start: Vectors  # its velocity at the start of the step
+    free: Vectors  # and at the end, with no impulses
+    end_speed: Floats  # along its normal, as solved
+    curving: Vectors  # (dJ/dt) v
+    target: Vectors
+    compliance: Floats  # C, 1/kg
+    mu: Floats
+    least: Floats  # bounds on a BOUNDED impulse; for TWIST, -+ mu p_n of the row before
+    most: Floats
+    mobility: Symmetrics  # J M^-1 J'
+    normal_mass: Floats  # 1 / (mobility + C) along the normal
+    sliding_mass: Floats  # 1 / (the largest mobility across it)
+    impulse: Vectors
+    is_closed: Flags  # no gap is left for it to cross
+    rebound: Floats  # m, its gap at the end of a step in which it bounces; else negative
+    impact_speed: Floats  # m/s, the fastest approach since a soft contact began
+    area: Floats  # m^2
+    restitution: Floats
+
+
+class Entries(Record):
+    """The columns of each row's J and J M^-1, for all the dofs of the trees that it joins."""
+
+    dof: Indices
+    jacobian: Vectors
+    response: Vectors
+
+
+class Memory(Record):
+    """The rows of a finished step. Vectors are in the world."""
+
+    count: int
+    key: Ints
+    identity: Ints
+    point: Vectors
+    normal: Vectors
+    force: Vectors
+    velocity: Vectors
+    is_held: Flags  # it did not open
+    is_stuck: Flags  # it did not slide
+    impact_speed: Floats
+    table: Ints  # a hash table, of 1 + the first row with each key
+
+
+class Materials(Record):
+    """One for each geom."""
+
+    mu: Floats  # inf if not given
+    resilience: Floats  # inf if not given
+    hardness: Floats  # N/m at a standard patch, to say which of two is softer; inf if rigid
+    spring_compliance: Floats  # m/N, of `k` and of a hollow body's shell
+    plane_modulus: Floats  # Pa, E / (1 - nu^2) of a solid or a layer; else 0
+    modulus: Floats  # Pa, E
+    confinement: Floats  # 1/Pa, 1 / (M - E), where M is the modulus with no room to bulge
+    thickness: Floats  # m, of a layer; else 0
+    radius: Floats  # m, which stands for the curvature of a corner
+
+
+class Loops(Record):
+    body: Ints
+    other: Ints
+    pos: Vectors  # m, in the frame of each
+    other_pos: Vectors
+    apart: Vectors  # m, between the two points at the midpoint, along the frame of the row
+
+
+class Islands(Record):
+    """Groups of trees that rows join, which are solved one by one."""
+
+    count: int
+    first_row: Ints  # (islands + 1,) into `rows`
+    first_root: Ints  # (islands + 1,) into `roots`
+    rows: Indices
+    roots: Ints
+    # For each body that is a root.
+    leader: Ints
+    number: Ints  # of its island, or -1
+    offset: Ints  # of its dofs among its island's
+
+
+class Newton(Record):
+    """Workspace of `physics.contact.newton`."""
+
+    size: int  # of the island, in dofs
+    speed: float  # m/s or rad/s, its largest
+    # For each row.
+    penalty: Floats  # kg
+    lift: Floats  # m/s, De Saxce's mu |u_t|
+    last_lift: Floats  # what the last round asked for, and how far that was from what it had
+    last_miss: Floats
+    velocity: Vectors
+    along: Vectors  # the change of velocity along the search direction
+    trial: Vectors  # the impulse
+    # For each dof of an island.
+    dof: Ints
+    first: Ints  # the first column of its row of the Hessian
+    diagonal: Ints  # where that row's diagonal is in `hessian`
+    gradient: Floats
+    noise: Floats  # of rounding, in the gradient
+    # For each dof of the mechanism.
+    local: Ints  # its place in its island
+    momentum: Floats  # M (v - v*)
+    direction: Floats
+    pushed: Floats  # M direction
+    hessian: Floats
+
+
+class Solver(Record):
+    mechanism: Mechanism
+    features: Features
+    materials: Materials
+    loops: Loops
+    rows: Rows
+    entries: Entries
+    even: Memory  # a step reads one and writes the other, so it can be done again
+    odd: Memory
+    islands: Islands
+    newton: Newton
+    detect: int  # the addresses of the detector's entry point and record, or 0
+    detector: int
+    horizon: Floats  # (1,) s, shared with the detector
+    soften: int  # the address of `physics.contact.soft.soften`, or 0 if every geom is rigid
+
+    dt: float  # these four are the options
+    erp: float
+    tolerance: float
+    iterations: int
+
+    widest: int  # the most entries that a row can have
+    inverse: Floats  # M^-1 of each tree, dense
+    first_inverse: Ints  # for each root
+    is_inverted: Flags
+    last_dof: Ints  # for each body: the last on its way from the world, or -1
+    spin: Vectors  # of each body with no impulses, and the velocity of its root's centre
+    velocity: Vectors
+    grip: Floats  # N, for each body: mu times the normal force
+    forces: Vectors  # N, on geom b at each feature
+    free_v: Floats  # (dofs,) the velocities with no impulses
+    zeros: Floats  # (dofs,)
+    most_rows: int  # in any step
+    sweeps: int  # counts of work since the start
+    factorizations: int

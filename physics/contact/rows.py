@@ -1,0 +1,286 @@
+"""What all rows share: their Jacobians, their memory of the last step, and their targets.
+
+A row's velocity J v is taken with J at the step's midpoint. A row that stays held must end at
+-c h / 2, where c = (dJ/dt) v, to be at rest at the step's end. Whatever error it inherits is taken
+out over `options.dt`, not over this step, so that a step of nanoseconds reports no spike of force.
+"""
+
+import math
+
+from _cosim.native import inline_kernel, kernel
+from _cosim.record import Floats
+from physics.contact.records import BOUNDED, Memory, Solver
+from physics.spatial import ZERO, Vec, accumulate, add, cross, dot, get, norm, put, scale, sub
+
+AXIS = (1.0, 0.0, 0.0)  # the normal of a row that is not a contact
+TOUCHING = 1e-8  # m or rad; a smaller gap is rounding
+_DRIFT = 2e-5  # m or rad; a held row whose gap is wider than this has opened
+_SETTLING = 10.0  # a held row closes what gap it has drifted to in this many `options.dt`
+_AT_REST = 1e-7  # m/s or rad/s
+
+
+@inline_kernel
+def frame(n: Vec) -> tuple[Vec, Vec]:
+    """Return two unit vectors across a unit normal (Duff and others, 2017)."""
+    sign = 1.0 if n[2] >= 0.0 else -1.0
+    a = -1.0 / (sign + n[2])
+    b = n[0] * n[1] * a
+    return (1.0 + sign * n[0] * n[0] * a, sign * b, -sign * n[0]), (
+        b,
+        sign + n[1] * n[1] * a,
+        -n[1],
+    )
+
+
+@kernel
+def to_row(normal: Vec, a: Vec) -> Vec:
+    first, second = frame(normal)
+    return dot(normal, a), dot(first, a), dot(second, a)
+
+
+@kernel
+def to_world(normal: Vec, a: Vec) -> Vec:
+    first, second = frame(normal)
+    return add(scale(normal, a[0]), add(scale(first, a[1]), scale(second, a[2])))
+
+
+@inline_kernel
+def row_velocity(s: Solver, row: int, v: Floats) -> Vec:
+    entries, total = s.entries, ZERO
+    for k in range(s.rows.first[row], s.rows.first[row + 1]):
+        total = add(total, scale(get(entries.jacobian, k), v[entries.dof[k]]))
+    return total
+
+
+@inline_kernel
+def last_memory(s: Solver) -> Memory:
+    return s.odd if s.mechanism.state.memory else s.even
+
+
+@inline_kernel
+def has_room(s: Solver, rows: int) -> bool:
+    used = s.rows.count
+    fits = s.rows.first[used] + rows * s.widest <= len(s.entries.dof)
+    return fits and used + rows <= len(s.rows.key)
+
+
+@kernel
+def open_row(s: Solver, role: int, source: int, body_a: int, body_b: int) -> int:
+    """Start a BOUNDED row between two bodies, with a Jacobian of zeros."""
+    rows, entries, tree, row = s.rows, s.entries, s.mechanism.tree, s.rows.count
+    root_a, root_b = tree.root[body_a], tree.root[body_b]
+    if root_a == root_b:
+        root_a = 0
+    rows.count += 1
+    rows.role[row], rows.law[row], rows.source[row] = role, BOUNDED, source
+    rows.root_a[row], rows.root_b[row] = root_a, root_b
+    rows.gap[row] = rows.compliance[row] = rows.mu[row] = rows.least[row] = 0.0
+    rows.impact_speed[row] = rows.area[row] = 0.0
+    rows.most[row], rows.rebound[row], rows.is_closed[row] = math.inf, -1.0, True
+    put(rows.normal, row, AXIS)
+    put(rows.target, row, ZERO)
+    put(rows.curving, row, ZERO)
+    k = int(rows.first[row])
+    for root in (root_a, root_b):
+        for dof in range(tree.first_dof[root], tree.first_dof[root] + tree.dofs_from_root[root]):
+            entries.dof[k] = dof
+            put(entries.jacobian, k, ZERO)
+            k += 1
+    rows.first[row + 1] = k
+    return row
+
+
+@inline_kernel
+def _entry_of_dof_zero(s: Solver, row: int, root: int) -> int:
+    """Return where dof 0 would be among a row's entries, if this root's run went back so far."""
+    tree = s.mechanism.tree
+    before = 0 if root == s.rows.root_a[row] else tree.dofs_from_root[s.rows.root_a[row]]
+    return s.rows.first[row] + before - tree.first_dof[root]
+
+
+@kernel
+def add_joint(s: Solver, row: int, body: int, weight: float) -> None:
+    tree = s.mechanism.tree
+    k = _entry_of_dof_zero(s, row, tree.root[body]) + tree.first_dof[body]
+    s.entries.jacobian[k, 0] += weight
+
+
+@kernel
+def add_point(s: Solver, row: int, body: int, point: Vec, weight: float, is_spin: bool) -> None:
+    """Add the velocity of a body's point, or else its spin about the normal, to a row."""
+    m, root = s.mechanism, s.mechanism.tree.root[body]
+    if root == 0:
+        return
+    normal = get(s.rows.normal, row)
+    first, second = frame(normal)
+    arm, base = sub(point, get(m.state.centre, root)), _entry_of_dof_zero(s, row, root)
+    dof = s.last_dof[body]
+    while dof >= 0:
+        axis = get(m.dofs.angular, dof)
+        motion = add(get(m.dofs.linear, dof), cross(axis, arm))
+        column = (dot(normal, motion), dot(first, motion), dot(second, motion))
+        if is_spin:
+            column = (dot(normal, axis), 0.0, 0.0)
+        accumulate(s.entries.jacobian, base + dof, scale(column, weight))
+        dof = m.tree.dof_parent[dof]
+
+
+@kernel
+def _invert(s: Solver, root: int) -> None:
+    """Fill a tree's M^-1 from M = L' D L, each row from those of the dof's ancestors."""
+    tree, factors, inverse = s.mechanism.tree, s.mechanism.factors, s.inverse
+    first, size, base = tree.first_dof[root], tree.dofs_from_root[root], s.first_inverse[root]
+    for i in range(size):
+        start, end = tree.row_start[first + i], tree.row_start[first + i + 1]
+        for j in range(i + 1):
+            total, other = factors[start] if i == j else 0.0, tree.dof_parent[first + i]
+            for entry in range(start + 1, end):
+                total -= factors[entry] * inverse[base + (other - first) * size + j]
+                other = tree.dof_parent[other]
+            inverse[base + i * size + j] = inverse[base + j * size + i] = total
+    s.is_inverted[root] = True
+
+
+@kernel
+def close_row(s: Solver, row: int) -> None:
+    """Find a row's responses, its mobility, and its velocities with no impulses."""
+    rows, entries, tree, inverse = s.rows, s.entries, s.mechanism.tree, s.inverse
+    k, start, free = int(rows.first[row]), ZERO, ZERO
+    squares, products = ZERO, ZERO
+    for root in (rows.root_a[row], rows.root_b[row]):
+        size, at = tree.dofs_from_root[root], s.first_inverse[root]
+        if size > 0 and not s.is_inverted[root]:
+            _invert(s, root)
+        for i in range(k, k + size):
+            r = ZERO
+            for j in range(k, k + size):
+                r = add(r, scale(get(entries.jacobian, j), inverse[at]))
+                at += 1
+            put(entries.response, i, r)
+            c, dof = get(entries.jacobian, i), entries.dof[i]
+            squares = add(squares, (c[0] * r[0], c[1] * r[1], c[2] * r[2]))
+            products = add(products, (c[0] * r[1], c[0] * r[2], c[1] * r[2]))
+            start = add(start, scale(c, s.mechanism.dofs.start_v[dof]))
+            free = add(free, scale(c, s.free_v[dof]))
+        k += size
+    for axis in range(3):
+        rows.mobility[row, axis], rows.mobility[row, 3 + axis] = squares[axis], products[axis]
+    put(rows.start, row, start)
+    put(rows.free, row, free)
+
+
+@inline_kernel
+def _slot(memory: Memory, key: int) -> int:
+    """Return the place in the table that holds a key, or the empty one that would."""
+    mask = len(memory.table) - 1
+    slot = (((key & 0x7FFFFFFF) * 1_327_217_885) >> 20) & mask
+    while memory.table[slot] != 0 and memory.key[memory.table[slot] - 1] != key:
+        slot = (slot + 1) & mask
+    return slot
+
+
+@kernel
+def index_memory(memory: Memory) -> None:
+    for slot in range(len(memory.table)):
+        memory.table[slot] = 0
+    for row in range(memory.count):
+        if row == 0 or memory.key[row] != memory.key[row - 1]:
+            memory.table[_slot(memory, memory.key[row])] = row + 1
+
+
+@kernel
+def recall(s: Solver, row: int, key: int, identity: int, point: Vec) -> None:
+    """Find a row in the last step, or else the nearest of its kind, and start from its force."""
+    rows, memory = s.rows, last_memory(s)
+    rows.key[row], rows.identity[row] = key, identity
+    normal, found, nearest = get(rows.normal, row), -1, 1e-3  # m
+    past = memory.table[_slot(memory, key)] - 1
+    while 0 <= past < memory.count and memory.key[past] == key:
+        if memory.identity[past] == identity:
+            found = past
+            break
+        if key >= 0 and (memory.identity[past] ^ identity) & 1 == 0:
+            distance = norm(sub(get(memory.point, past), point))
+            if distance < nearest:
+                found, nearest = past, distance
+        past += 1
+    if found >= 0 and dot(get(memory.normal, found), normal) < 0.8:
+        found = -1
+    rows.past[row] = found
+    put(rows.point, row, point)
+    force = to_row(normal, get(memory.force, found)) if found >= 0 else ZERO
+    put(rows.impulse, row, scale(force, s.mechanism.step))
+
+
+@inline_kernel
+def start_gap(s: Solver, row: int) -> float:
+    h = s.mechanism.step
+    return s.rows.gap[row] - 0.5 * h * s.rows.start[row, 0] + 0.125 * h * h * s.rows.curving[row, 0]
+
+
+@kernel
+def hold(s: Solver, row: int) -> bool:
+    """Set the targets of the components that were held in the last step. Say if the normal was."""
+    rows, memory, past = s.rows, last_memory(s), s.rows.past[row]
+    h, last = s.mechanism.step, s.mechanism.state.last_step
+    if past < 0 or last == 0.0 or not memory.is_held[past]:
+        return False
+    normal, old_normal = get(rows.normal, row), get(memory.normal, past)
+    old = get(memory.velocity, past)
+    across = to_row(normal, sub(old, scale(old_normal, dot(old, old_normal))))
+    error = (dot(old, old_normal), across[1], across[2])
+    curving = ZERO
+    if memory.identity[past] == rows.identity[row] and dot(normal, old_normal) > 0.99:
+        curving = scale(sub(get(rows.start, row), error), 2.0 / (h + last))
+        error = sub(get(rows.start, row), scale(curving, 0.5 * h))
+    target = sub(scale(error, max(0.0, 1.0 - h / s.dt)), scale(curving, 0.5 * h))
+    put(rows.curving, row, curving)
+    put(rows.target, row, target if memory.is_stuck[past] else (target[0], 0.0, 0.0))
+    return True
+
+
+@kernel
+def aim_one_way(s: Solver, row: int, reach: float) -> bool:
+    """Aim a row that can only push. An open one may close its gap in `reach` seconds.
+
+    Return whether it was held.
+    """
+    rows = s.rows
+    if hold(s, row):
+        gap = start_gap(s, row)
+        if gap < _DRIFT:
+            closing = max(0.0, gap - TOUCHING) / (_SETTLING * s.dt)
+            rows.target[row, 0] -= closing * min(1.0, s.mechanism.step / s.dt)
+            return True
+    put(rows.curving, row, ZERO)
+    rows.is_closed[row] = rows.gap[row] <= TOUCHING
+    put(rows.target, row, (0.0 if rows.is_closed[row] else -rows.gap[row] / reach, 0.0, 0.0))
+    return False
+
+
+@kernel
+def remember(s: Solver) -> bool:
+    """Write this step's rows into the other memory. Return whether any took an impact."""
+    rows, state = s.rows, s.mechanism.state
+    state.memory = 1 - state.memory
+    memory, jolted = last_memory(s), False
+    memory.count = rows.count
+    for row in range(rows.count):
+        normal, impulse = get(rows.normal, row), get(rows.impulse, row)
+        velocity = row_velocity(s, row, state.v)
+        miss = sub(velocity, get(rows.target, row))
+        rows.end_speed[row] = velocity[0]
+        memory.key[row], memory.identity[row] = rows.key[row], rows.identity[row]
+        memory.impact_speed[row] = rows.impact_speed[row]
+        put(memory.point, row, get(rows.point, row))
+        put(memory.normal, row, normal)
+        put(memory.velocity, row, to_world(normal, velocity))
+        is_closed = rows.is_closed[row]
+        jolted |= impulse[0] != 0.0 and not is_closed
+        kept = 1.0 / s.mechanism.step if is_closed else 0.0
+        put(memory.force, row, to_world(normal, scale(impulse, kept)))
+        is_inside = rows.least[row] < impulse[0] < rows.most[row]
+        memory.is_held[row] = is_closed and (is_inside or abs(miss[0]) < _AT_REST)
+        memory.is_stuck[row] = abs(miss[1]) + abs(miss[2]) < _AT_REST
+    index_memory(memory)
+    return jolted

@@ -1,0 +1,77 @@
+"""The contact solver's part of a step: from the velocities with no impulses to the true ones."""
+
+from _cosim.native import call, kernel
+from physics.collision.features import FOUND, GROW
+from physics.contact.contact_rows import add_contact_rows
+from physics.contact.islands import find_islands
+from physics.contact.joint_rows import add_joint_rows, add_loop_rows
+from physics.contact.readings import read_contacts
+from physics.contact.records import FRICTION, STOP, Solver
+from physics.contact.recovery import aim_recovery
+from physics.contact.rows import remember
+from physics.contact.solve import solve_islands
+from physics.state import DETECTION_FAILED, NEEDS_FEATURES, NEEDS_ROWS, NOT_FINITE, OK
+
+_RECOVERY_TOLERANCE = 1e-3  # of the largest shift
+_RECOVERY_EFFORT = 0.2
+
+
+@kernel
+def _build_rows(s: Solver) -> bool:
+    s.rows.count = 0
+    for dof in range(len(s.free_v)):
+        s.free_v[dof] = s.mechanism.state.v[dof]
+    for body in range(len(s.is_inverted)):
+        s.is_inverted[body] = False
+    add_joint_rows(s)
+    add_loop_rows(s)
+    if not add_contact_rows(s):
+        return False
+    s.most_rows = max(s.most_rows, s.rows.count)
+    if s.soften != 0:
+        call(s.soften, s, 0)
+    return True
+
+
+@kernel
+def _still_held_joints(s: Solver) -> None:
+    """A joint that its friction or a stop holds has no speed at all, not even the residual."""
+    rows, m = s.rows, s.mechanism
+    for row in range(rows.count):
+        holds = rows.role[row] == FRICTION or rows.role[row] == STOP
+        if holds and rows.least[row] < rows.impulse[row, 0] < rows.most[row]:
+            dof = m.tree.first_dof[rows.source[row]]
+            if abs(m.state.v[dof]) <= s.tolerance * m.step:
+                m.state.v[dof] = 0.0
+
+
+@kernel
+def solve_step(s: Solver) -> int:
+    """The entry point. If it asks for room, nothing has changed and it can be called again."""
+    m, state = s.mechanism, s.mechanism.state
+    if s.detect != 0:
+        s.horizon[0] = m.step
+        status = call(s.detect, s.detector, 0)
+        if status != FOUND:
+            return NEEDS_FEATURES if status == GROW else DETECTION_FAILED
+    if not _build_rows(s):
+        return NEEDS_ROWS
+    find_islands(s)
+    state.residual = solve_islands(s, state.v, s.free_v, m.dofs.start_v, s.tolerance * m.step, 1.0)
+    _still_held_joints(s)
+    rate = 0.0 if remember(s) else 1.0 / m.step
+    for dof in range(len(state.v)):
+        if not abs(state.v[dof]) < 1e15:
+            m.culprit = m.tree.dof_body[dof]
+            return NOT_FINITE
+        state.reaction[dof] = rate * (state.v[dof] - s.free_v[dof])
+        state.acceleration[dof] = m.dofs.change[dof] + state.reaction[dof]
+        m.dofs.shift[dof] = 0.0
+    if m.steps_left <= 1:
+        read_contacts(s)
+    largest = aim_recovery(s)
+    m.is_shifted = largest > 0.0
+    if m.is_shifted:
+        aim = _RECOVERY_TOLERANCE * largest
+        solve_islands(s, m.dofs.shift, s.zeros, s.zeros, aim, _RECOVERY_EFFORT)
+    return OK

@@ -1,0 +1,80 @@
+"""Projected Gauss-Seidel: the first-order method, and the measure of the residual.
+
+Each row in turn takes the impulse that would satisfy its own law if the others stayed. The residual
+is the largest change of a row's own velocity that this calls for, so it is zero at a solution only.
+"""
+
+import math
+
+from _cosim.native import inline_kernel, kernel
+from _cosim.record import Floats
+from physics.contact.records import CONE, PINNED, TWIST, Rows, Solver
+from physics.contact.rows import row_velocity
+from physics.spatial import Vec, dot, get, put, sub
+
+_IMMOBILE = 1e-10  # a direction with this share of the row's mobility cannot move
+
+
+@kernel
+def weigh_rows(rows: Rows) -> None:
+    for row in range(rows.count):
+        normal, xx, yy = rows.mobility[row, 0], rows.mobility[row, 1], rows.mobility[row, 2]
+        half = 0.5 * (xx - yy)
+        across = 0.5 * (xx + yy) + math.sqrt(half * half + rows.mobility[row, 5] ** 2)
+        floor = _IMMOBILE * (normal + across)
+        normal += rows.compliance[row]
+        rows.normal_mass[row] = 1.0 / normal if normal > floor else 0.0
+        rows.sliding_mass[row] = 1.0 / across if across > floor else 0.0
+
+
+@inline_kernel
+def bounds(rows: Rows, row: int) -> tuple[float, float]:
+    if rows.role[row] == TWIST:
+        rows.most[row] = rows.mu[row] * rows.impulse[row - 1, 0]
+        rows.least[row] = -rows.most[row]
+    return rows.least[row], rows.most[row]
+
+
+@inline_kernel
+def _push(s: Solver, row: int, impulse: Vec, v: Floats) -> None:
+    entries = s.entries
+    for k in range(s.rows.first[row], s.rows.first[row + 1]):
+        v[entries.dof[k]] += dot(get(entries.response, k), impulse)
+
+
+@kernel
+def apply_impulses(s: Solver, island: int, v: Floats) -> None:
+    islands = s.islands
+    for k in range(islands.first_row[island], islands.first_row[island + 1]):
+        _push(s, islands.rows[k], get(s.rows.impulse, islands.rows[k]), v)
+
+
+@kernel
+def sweep(s: Solver, island: int, v: Floats, applies: bool) -> float:
+    """Return the residual. If `applies`, change the impulses and `v` on the way."""
+    rows, islands, residual = s.rows, s.islands, 0.0
+    for k in range(islands.first_row[island], islands.first_row[island + 1]):
+        row = islands.rows[k]
+        old, u = get(rows.impulse, row), sub(row_velocity(s, row, v), get(rows.target, row))
+        least, most = bounds(rows, row)
+        normal = old[0] - (u[0] + rows.compliance[row] * old[0]) * rows.normal_mass[row]
+        normal = min(max(normal, least), most)
+        change = normal - old[0]
+        slip_x, slip_y = (
+            u[1] + rows.mobility[row, 3] * change,
+            u[2] + rows.mobility[row, 4] * change,
+        )
+        x, y = old[1] - slip_x * rows.sliding_mass[row], old[2] - slip_y * rows.sliding_mass[row]
+        if rows.law[row] != PINNED:
+            limit = rows.mu[row] * normal if rows.law[row] == CONE else 0.0
+            square = x * x + y * y
+            if square > limit * limit:
+                shrink = limit / math.sqrt(square)
+                x, y = x * shrink, y * shrink
+        step = (change, x - old[1], y - old[2])
+        miss = abs(change) * rows.mobility[row, 0] + abs(step[1]) * rows.mobility[row, 1]
+        residual = max(residual, miss + abs(step[2]) * rows.mobility[row, 2])
+        if applies and (step[0] != 0.0 or step[1] != 0.0 or step[2] != 0.0):
+            put(rows.impulse, row, (normal, x, y))
+            _push(s, row, step, v)
+    return residual
