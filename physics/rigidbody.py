@@ -12,7 +12,7 @@ from _cosim.native import call, scalar_or_vector
 from _cosim.record import Floats, Record
 from physics.checks import direction, vector
 from physics.joints import FLOATING, PRISMATIC, REVOLUTE
-from physics.spatial import ZERO, Vec, cross, get, get_quat, norm, put, rotate
+from physics.spatial import ZERO, Vec, add, cross, get, get_quat, norm, put, rotate, unrotate
 from physics.state import REFRESH, Mechanism
 
 
@@ -300,6 +300,28 @@ class Rigidbody(Record):
         m.state.last_step, m.task = 0.0, REFRESH
         call(m.run, m, 0)
 
+    def to_world(self, direction: Any) -> Vec:
+        """Turn a vector from the body's axes into the world's."""
+        quat = get_quat(self._mechanism.state.orientation, self._body)
+        return rotate(quat, _three(direction))
+
+    def to_local(self, direction: Any) -> Vec:
+        """Turn a vector from the world's axes into the body's."""
+        quat = get_quat(self._mechanism.state.orientation, self._body)
+        return unrotate(quat, _three(direction))
+
+    def velocity_at(self, point: Any) -> Vec:
+        """Return the velocity, in the world, of a point given in the body's frame."""
+        state = self._mechanism.state
+        swing = cross(get(state.angular_velocity, self._body), self.to_world(point))
+        return add(get(state.linear_velocity, self._body), swing)
+
+    @property
+    def gravity(self) -> Vec:
+        """In m/s^2."""
+        gravity = self._mechanism.gravity
+        return gravity[0], gravity[1], gravity[2]
+
     @property
     def mass(self) -> float:
         """In kg, with all that parts have added."""
@@ -312,8 +334,7 @@ class Rigidbody(Record):
     @property
     def weight(self) -> float:
         """The mass times the strength of gravity, in N."""
-        gravity = self._mechanism.gravity
-        return self.mass * norm((gravity[0], gravity[1], gravity[2]))
+        return self.mass * norm(self.gravity)
 
     @property
     def joint_force(self) -> Floats:
@@ -327,7 +348,7 @@ class Rigidbody(Record):
 
     @property
     def joint_torque(self) -> Floats:
-        """The torque, in N m, that goes with `joint_force`, about the origin of the body's frame."""
+        """The torque, in N m, that goes with `joint_force`, about the origin of the body."""
         return np.array(get(self._mechanism.readings.joint_torque, self._body))
 
     @property
@@ -363,6 +384,13 @@ class Rigidbody(Record):
     @property
     def in_contact(self) -> bool:
         return bool(self._mechanism.readings.in_contact[self._body] > 0.0)
+
+
+def _three(value: Any) -> Vec:
+    is_scalar, x, y, z = scalar_or_vector(value)
+    if is_scalar:
+        raise ModelError("A vector has three numbers, not one.")
+    return x, y, z
 
 
 _NO_PUSH_FROM_UPDATE = "It may not push a body here. " + contract.UPDATE_RULE

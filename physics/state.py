@@ -18,7 +18,7 @@ R = TypeVar("R", bound=Record)
 
 
 class WorldState(Record):
-    """All that changes as time passes. With `Pushes`, `Drives` and `Readings`, a copy of it is a checkpoint."""
+    """All that changes as time passes, beside `Pushes`, `Drives` and `Readings`."""
 
     time: float  # s
     last_step: float  # s; 0 at the start, and after a pose or a velocity has been set

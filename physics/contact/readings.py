@@ -18,7 +18,7 @@ def _bear(s: Solver, body: int, point: Vec, force: Vec, torque: Vec) -> None:
 
 @kernel
 def _friction_in_use(s: Solver, first: int, end: int) -> float:
-    """Return the share for one patch, from its net force and its twist about the centre of pressure.
+    """Return one patch's share, from its net force and its twist about the centre of pressure.
 
     Points of one patch may strain against each other, which uses up nothing.
     """

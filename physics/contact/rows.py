@@ -245,15 +245,16 @@ def aim_one_way(s: Solver, row: int, reach: float) -> bool:
 
     Return whether it was held.
     """
-    rows = s.rows
+    rows, h = s.rows, s.mechanism.step
     if hold(s, row):
         gap = start_gap(s, row)
-        if gap < _DRIFT:
+        if gap < _DRIFT + h * h * rows.curving[row, 0]:
             closing = max(0.0, gap - TOUCHING) / (_SETTLING * s.dt)
-            rows.target[row, 0] -= closing * min(1.0, s.mechanism.step / s.dt)
+            rows.target[row, 0] -= closing * min(1.0, h / s.dt)
             return True
     put(rows.curving, row, ZERO)
-    rows.is_closed[row] = rows.gap[row] <= TOUCHING
+    # Sliding over a curve opens a gap at the midpoint, and seems to be leaving.
+    rows.is_closed[row] = rows.gap[row] <= TOUCHING + 2.0 * h * max(rows.start[row, 0], 0.0)
     put(rows.target, row, (0.0 if rows.is_closed[row] else -rows.gap[row] / reach, 0.0, 0.0))
     return False
 

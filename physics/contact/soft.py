@@ -7,8 +7,8 @@ Over a step, with u and u' the normal velocities at its ends and F the law's for
 a = b = 1/4 and t = 1/2 is of second order and loses nothing. As the step outgrows the spring's
 period this turns into backward Euler (a = t = 1, b = 0). Either way f = F at rest.
 
-The damper is Hunt and Crossley's, c = alpha F / w for an impact at the speed w. Whatever the law and
-the mass, it returns e w if alpha (1 + e) = ln((1 + alpha) / (1 - alpha e)). An impact too short for
+The damper is Hunt and Crossley's, c = alpha F / w for an impact at the speed w. For any law and
+any mass, it returns e w if alpha (1 + e) = ln((1 + alpha) / (1 - alpha e)). An impact too short for
 the step to follow is left to the law of impact.
 """
 
@@ -23,7 +23,7 @@ from physics.state import OK
 
 _LEAST_SQUASH = 1e-9  # m
 _LEAST_RESTITUTION = 0.05
-_MOST_DAMPING = 2.0  # times critical
+_RESTING_DAMPING, _IMPACT_DAMPING = 1.5, 4.0  # times critical: the most, and more in an impact
 _LONGEST_STEP = 0.12  # rad of the contact's own swing, for an impact to be followed: 26 steps
 _TWIST_ARM = 3.0 * math.pi / 16.0  # of the patch's radius, under Hertz's pressure
 
@@ -89,7 +89,8 @@ def _aim_soft(s: Solver, row: int, spring: float, mass: float) -> None:
     speed = max(-start, last_memory(s).impact_speed[past] if was_loaded else 0.0, 1e-9)
     alpha = _hunt_crossley(max(rows.restitution[row], _LEAST_RESTITUTION))
     critical = 2.0 * math.sqrt(slope * mass)
-    damping = min(alpha * force / speed, critical * min(alpha, _MOST_DAMPING))
+    most = _RESTING_DAMPING + _IMPACT_DAMPING * speed / (speed + squash * critical / mass)
+    damping = min(alpha * force / speed, critical * min(alpha, most))
     stiff = (slope * h * h / mass) ** 2
     euler = stiff / (1.0 + stiff)
     late = max(0.5 + 0.5 * euler, (mass + damping * h) / (2.0 * mass + damping * h))
