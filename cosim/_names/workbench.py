@@ -2,5 +2,7 @@ from cosim.link.client import Link
 from cosim.link.protocol import LinkError
 from cosim.snapshot import Snapshot
 from cosim.storage import load_result
+from cosim.sweeps.run import sweep
+from cosim.sweeps.table import SweepResult
 
-__all__ = ["Link", "LinkError", "Snapshot", "load_result"]
+__all__ = ["Link", "LinkError", "Snapshot", "SweepResult", "load_result", "sweep"]

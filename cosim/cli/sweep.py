@@ -1,0 +1,111 @@
+"""`cosim sweep`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from _cosim.errors import ModelError
+from _cosim.units import read_quantity, split_number
+from cosim.cli._scene import FILE, given, model_options, progress_bar
+from cosim.plot import PICTURES
+from cosim.storage import check_target
+from cosim.sweeps.cases import MOST_CASES
+from cosim.sweeps.run import sweep as run_sweep
+
+
+@click.command()
+@click.option(
+    "--vary",
+    metavar="NAME=VALUES",
+    multiple=True,
+    help="A list (1k,2k2,4k7), FROM:TO:COUNT, or FROM:TO:COUNT:log.",
+)
+@click.option("--spread", metavar="NAME=5%", multiple=True, help="A tolerance: 5% or 5%:normal.")
+@click.option("--samples", type=int, default=100, show_default=True, help="Draws of the spreads.")
+@click.option("--measure", metavar="max(SIGNAL)", multiple=True, help="A column of the table.")
+@click.option("--stop", metavar="TIME", help="How long to run, in place of the .tran line's.")
+@click.option("--out", type=FILE, help="Write a .csv. The same command resumes a stopped sweep.")
+@click.option("--plot", type=FILE, help="Draw the table to a .png, .svg or .pdf file.")
+@click.option("--workers", type=int, help="Processes; by default, one for each core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@model_options
+def sweep(
+    source: str,
+    vary: tuple[str, ...],
+    spread: tuple[str, ...],
+    stop: str | None,
+    out: Path | None,
+    plot: Path | None,
+    **settings: Any,
+) -> None:
+    """Run a model over a grid of values, or across its tolerances. Exits with 1 if a case fails."""
+    for path, suffixes in ((out, (".csv",)), (plot, PICTURES)):
+        if path:
+            check_target(path, suffixes)
+    grid = {name: _values(name, text) for name, text in _pairs("--vary", vary).items()}
+    journal = out and out.with_name(f"{out.name}.journal")
+    try:
+        with progress_bar("Sweeping") as show:
+            table = run_sweep(
+                source,
+                grid,
+                tolerances=_pairs("--spread", spread),
+                duration=stop,
+                resume=journal,
+                progress=show,
+                **given(settings),
+            )
+    except KeyboardInterrupt:
+        if journal:
+            click.echo(f"Finished cases are in {journal}; the same command resumes.", err=True)
+        raise
+    click.echo(table)
+    if out and journal:
+        table.save(out)
+        journal.unlink()
+    if plot and table.measures:
+        table.plot(path=plot)
+    if table.failed:
+        click.echo(f"{len(table.failed)} of {len(table)} cases failed.", err=True)
+        sys.exit(1)
+
+
+def _pairs(option: str, texts: tuple[str, ...]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, _, value = map(str.strip, text.partition("="))
+        if not name or not value or name.lower() in map(str.lower, pairs):
+            raise ModelError(f"Cannot read {option} {text}. Write NAME=..., once for each name.")
+        pairs[name] = value
+    return pairs
+
+
+def _values(name: str, text: str) -> list[Any]:
+    """Text with a suffix stays text, to be read against the unit of what it is given to."""
+    if ":" not in text:
+        return [_plain_number(item.strip()) for item in text.split(",")]
+    match = re.fullmatch(r"([^:]+):([^:]+):(\d{1,7})(:log)?", text.replace(" ", ""))
+    if not match or not 0 < int(match[3]) <= MOST_CASES:
+        raise ModelError(f"Cannot read {name}={text}. Write FROM:TO:COUNT, or FROM:TO:COUNT:log.")
+    first, last, count, is_log = match.groups()
+    ends = [split_number(end) or ("", "") for end in (first, last)]
+    suffix = ends[0][1] if ends[0][1] == ends[1][1] else ends[1][1] if first == "0" else None
+    if suffix is not None and all(digits for digits, _ in ends):
+        low, high = (float(digits) for digits, _ in ends)
+    elif any(end in ("g", "T", "F", "N") for _, end in ends):
+        raise ModelError(f"{name}={text} can be read two ways. Give both ends the same suffix.")
+    else:
+        suffix, (low, high) = "", (read_quantity(end, None, name) for end in (first, last))
+    if is_log and low * high <= 0:
+        raise ModelError(f"{name}={text}: a log range cannot reach or cross 0. Change its ends.")
+    points = (np.geomspace if is_log else np.linspace)(low, high, int(count))
+    return [_plain_number(f"{point:.12g}{suffix}") for point in points]
+
+
+def _plain_number(text: str) -> int | float | str:
+    digits, suffix = split_number(text) or ("", "?")
+    return text if suffix else int(digits) if digits.lstrip("+-").isdigit() else float(digits)

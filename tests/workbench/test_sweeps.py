@@ -1,0 +1,203 @@
+import csv
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from reference import DATA
+
+import cosim as cs
+from cosim.cli import main
+
+RC = (
+    "RC\nV1 in 0 PULSE(0 1 0 1n)\nR1 in out 1k\nC1 out 0 1u\n.tran 10u 1m uic\n.print tran v(out)\n"
+)
+
+
+@pytest.fixture
+def netlist(tmp_path):
+    (tmp_path / "rc.cir").write_text(RC)
+    return tmp_path / "rc.cir"
+
+
+def charged(resistance, capacitance=1e-6):
+    return 1 - np.exp(-1e-3 / (resistance * capacitance))
+
+
+def test_a_grid_follows_the_closed_form_and_a_bad_case_is_a_row(netlist, tmp_path):
+    grid = {"R1": ["500", "2k"], "c1.capacitance": [1e-6, "470n", -1], "v1.high": [2]}
+    measure = {"end": "v(out)", "mean": "mean(i(R1))", "own": lambda result: result.time[-1]}
+    table = cs.sweep(netlist, grid, measure=measure, workers=1)
+    assert [row["case"] for row in table.failed] == [2, 5]
+    assert "capacitance" in table.failed[0]["error"] and np.isnan(table.failed[0]["end"])
+    good = table["error"] == ""
+    farads = table["c1.capacitance"][good]
+    expected = 2 * charged(table["r1"][good], farads)
+    np.testing.assert_allclose(table["end"][good], expected, rtol=2e-3)
+    np.testing.assert_allclose(table["mean"][good], farads * expected / 1e-3, rtol=2e-3)
+    assert (table.units["mean"], len(table.to_pandas())) == ("A", 6)
+    table.plot(path=tmp_path / "grid.png")
+
+
+def test_tolerances_are_seeded_and_do_not_depend_on_the_workers(netlist, tmp_path):
+    study = {"tolerances": {"r1": "10%", "c1": "6% normal"}, "samples": 150, "seed": 3}
+    table = cs.sweep(netlist, **study, workers=1)
+    ohms, farads = table["r1"], table["c1"]
+    assert 900 < ohms.min() < 910 and 1090 < ohms.max() < 1100
+    assert farads.std() == pytest.approx(0.02e-6, rel=0.2)
+    assert abs(np.corrcoef(ohms, farads)[0, 1]) < 0.25
+    np.testing.assert_allclose(table["v(out)"], charged(ohms, farads), rtol=2e-3)
+    study["samples"] = 12
+    assert cs.sweep(netlist, **study, workers=2).rows == table.rows[:12]
+    with ThreadPoolExecutor(3) as threads:
+        assert cs.sweep(netlist, **study, executor=threads).rows == table.rows[:12]
+    assert cs.sweep(netlist, **study | {"seed": 4}, workers=1)["r1"][0] != ohms[0]
+    table.plot(path=tmp_path / "spread.png")
+
+
+def test_a_case_that_crashes_its_process_takes_no_other_with_it(netlist):
+    def build(ohms):
+        sim = cs.load(netlist)
+        sim["r1"].resistance = ohms
+        sim.every(1.0)(lambda t: ohms == 3000 and os._exit(1))
+        return sim
+
+    table = cs.sweep(build, {"ohms": range(1000, 7000, 1000)}, workers=2)
+    assert [(row["ohms"], "crashed" in row["error"]) for row in table.failed] == [(3000, True)]
+    assert table["v(out)"][-1] == pytest.approx(charged(6000), rel=2e-3)
+
+
+def test_a_stopped_sweep_resumes_and_never_mixes_two_models(netlist, tmp_path):
+    grid, journal, seen = {"r1": np.arange(1, 7) * 1e3}, tmp_path / "journal", []
+
+    def stop(done, total):
+        if done == 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        cs.sweep(netlist, grid, workers=1, resume=journal, progress=stop)
+    journal.write_bytes(journal.read_bytes()[:-20])  # the fourth was cut short
+    table = cs.sweep(netlist, grid, workers=1, resume=journal, progress=lambda n, _: seen.append(n))
+    assert seen == [3, 4, 5, 6]
+    assert table.rows == cs.sweep(netlist, grid, workers=1).rows
+    netlist.write_text(RC.replace("1u", "2u"))
+    with pytest.raises(cs.ModelError, match="another model"):
+        cs.sweep(netlist, grid, workers=1, resume=journal)
+    with pytest.raises(cs.ModelError, match="not a sweep's journal"):
+        cs.sweep(netlist, grid, workers=1, resume=netlist)
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ({"grid": {"r1.resistence": [1]}}, "r1.resistance"),
+        ({"grid": {"r1": []}}, "no values"),
+        ({"grid": {"r1": [1]}, "measure": "max(v(oot))"}, "oot"),
+        ({"grid": {"r1": [1]}, "measure": "most(v(out))"}, "Choose from"),
+        ({"grid": {"r1": range(2000), "c1": range(2000)}}, "limit"),
+        ({"tolerances": {"r1": 5}}, "below 100%"),
+        ({}, "nothing to sweep"),
+    ],
+)
+def test_what_would_fail_in_every_case_is_refused_at_once(netlist, arguments, message):
+    with pytest.raises(cs.ModelError, match=message):
+        cs.sweep(netlist, **arguments)
+
+
+SCENE = """
+import os, cosim as cs
+
+def build(ohms=1000.0):
+    sim = cs.load("rc.cir")
+    sim["r1"].resistance = ohms
+
+    @sim.every(1.0, state={"gain": 1.0})
+    def control(t, state):
+        with open("runs", "a") as runs:
+            runs.write(f"{ohms}\\n")
+        if ohms == 3000 and os.path.exists("die"):
+            os.remove("die")
+            os._exit(9)
+        sim["v1"].value = state["gain"]
+
+    return sim
+"""
+
+
+def test_the_command_resumes_after_it_is_killed(netlist, tmp_path):
+    (tmp_path / "scene.py").write_text(SCENE)
+    (tmp_path / "die").touch()
+    words = "-m cosim sweep scene.py --vary ohms=1k:4k:4 --vary control.gain=2 --workers 1"
+    command = [sys.executable, *words.split(), "--out", "table.csv"]
+    assert subprocess.run(command, cwd=tmp_path).returncode == 9
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert np.loadtxt(tmp_path / "runs").tolist() == [1000, 2000, 3000, 3000, 4000]
+    rows = list(csv.DictReader((tmp_path / "table.csv").read_text().splitlines()))
+    found = [float(row["v(out)"]) for row in rows]
+    assert found == pytest.approx(2 * charged(np.arange(1, 5) * 1e3), rel=2e-3)
+    assert not (tmp_path / "table.csv.journal").exists()
+
+
+PARTS = """
+import cosim as cs
+
+class LeakLogic(cs.CircuitLogic):
+    a: cs.Pin
+    b: cs.Pin
+    resistance: float = cs.param(unit="ohm")
+
+    def step(self, circuit):
+        circuit.stamp_conductance_dynamic(self.a, self.b, 1.0 / self.resistance)
+
+class Leak(cs.Component):
+    circuit_logic = LeakLogic
+"""
+
+
+def test_a_dask_cluster_loses_a_worker_and_gives_every_row(tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    folder = tmp_path / "mine"
+    folder.mkdir()
+    text = (DATA / "coupled/geared_arm.cir").read_text()
+    (folder / "arm.cir").write_text(text.replace(".tran", "XL1 in 0 leak resistance=1k\n.tran"))
+    (folder / "parts.py").write_text(PARTS)
+    shutil.copy(DATA / "coupled/geared_arm.urdf", folder / "arm.urdf")
+    study = {"urdf": "arm.urdf", "parts": "parts.py", "duration": 0.5}
+    grid = {"xm1.gear_ratio": range(30, 70, 2)}
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            worker_dashboard_address="127.0.0.1:0",
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        victim = min(client.run(os.getpid).values())
+        monkeypatch.chdir(folder)  # the workers stay where these names mean nothing
+
+        def kill(done, total):
+            if done == 2:
+                os.kill(victim, signal.SIGKILL)
+
+        def slowly(result):
+            import time
+
+            time.sleep(0.05)  # so that there are cases left to lose
+            return result["shoulder.position"][-1]
+
+        address = cluster.scheduler_address
+        table = cs.sweep("arm.cir", grid, measure=slowly, scheduler=address, progress=kill, **study)
+        assert victim not in client.run(os.getpid).values()
+        words = "sweep arm.cir --urdf arm.urdf --parts parts.py --vary xl1.resistance=1k,2k"
+        outcome = CliRunner().invoke(main, [*words.split(), "--scheduler", address])
+        assert outcome.exit_code == 0, outcome.output
+    assert not table.failed
+    assert table.rows == cs.sweep("arm.cir", grid, measure=slowly, workers=1, **study).rows
