@@ -17,7 +17,8 @@ def collide_boxes(pair: Pair, outlines: Outlines) -> bool:
     """Offer the contacts; return False if the boxes are apart in a way that no axis measures."""
     a, b, size = pair.a, pair.b, size_of(pair)
     between = sub(get(b.frame, ORIGIN), get(a.frame, ORIGIN))
-    best, normal, flush = -math.inf, ZERO, ZERO
+    travel = (pair.travel[0], pair.travel[1], pair.travel[2])
+    best, normal, flush, flush_at_end = -math.inf, ZERO, ZERO, -_FLUSH * size
     for k in range(15):
         if k < 6:
             axis = get(a.frame, k) if k < 3 else get(b.frame, k - 3)
@@ -34,14 +35,17 @@ def collide_boxes(pair: Pair, outlines: Outlines) -> bool:
         axis = scale(axis, math.copysign(1.0, distance))
         if gap > best + _TIE * size:
             best, normal = gap, axis
-        closing = dot(axis, (pair.travel[0], pair.travel[1], pair.travel[2]))
-        if k < 6 and abs(gap) < _FLUSH * size and gap + closing > -_FLUSH * size:
-            flush = axis
+        at_end = gap + dot(axis, travel)
+        if k < 6 and abs(gap) < _FLUSH * size and at_end > flush_at_end:
+            flush, flush_at_end = axis, at_end
     # A box that slides towards the seam between two others must not catch on the next one's side.
-    if best > _FLUSH * size and dot(flush, flush) > 0.0 and abs(dot(flush, normal)) < 0.5:
-        return True
+    if dot(normal, travel) < 0.0 and flush != ZERO and abs(dot(flush, normal)) < 0.5:
+        if best > _FLUSH * size:
+            return True
+        if best + dot(normal, travel) < flush_at_end:
+            normal = flush
     count = pair.found.count
-    if offer_overlap(pair, outlines, normal) <= best + _FLUSH * size:
+    if offer_overlap(pair, outlines, normal) <= best + 2.0 * _FLUSH * size:
         return True
     pair.found.count = count
     return False

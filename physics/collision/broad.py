@@ -3,9 +3,9 @@
 import math
 
 from _cosim.native import inline_kernel, kernel
-from _cosim.record import Floats2D, Ints, Ints2D
+from _cosim.record import Ints, Ints2D
 from physics.collision.pair import HALF, MIDDLE, ORIGIN
-from physics.collision.records import Bodies, Broad, Detection, Geoms
+from physics.collision.records import Bodies, Boxes, Broad, Detection, Geoms
 from physics.geometry.shape import SPHERE
 from physics.spatial import add, compose, cross, get, get_quat, norm, rotate, rotation_rows
 
@@ -37,13 +37,13 @@ def place_geoms(d: Detection) -> None:
             extent = min(extent, geoms.radius[g]) + swing + 0.5 * d.margin
             centre, travel = bodies.position[body, axis] + middle[axis], velocity[axis] * horizon
             frame[g, ORIGIN, axis] = bodies.position[body, axis] + arm[axis]
-            geoms.travel[g, axis] = travel
+            geoms.middle[g, axis], geoms.travel[g, axis] = centre, travel
             geoms.box[g, axis] = centre - extent + min(travel, 0.0)
             geoms.box[g, axis + 3] = centre + extent + max(travel, 0.0)
 
 
 @inline_kernel
-def overlap(boxes: Floats2D, i: int, others: Floats2D, j: int) -> bool:
+def overlap(boxes: Boxes, i: int, others: Boxes, j: int) -> bool:
     apart = False
     for axis in range(3):
         apart |= (boxes[i, axis] > others[j, axis + 3]) | (others[j, axis] > boxes[i, axis + 3])

@@ -14,6 +14,7 @@ from physics.spatial import Vec, cross, dot, get, put, scale, sub
 NEAREST, VERTEX_OF_A, VERTEX_OF_B, CROSSING = range(4)
 # Of the pair's size: a corner that overhangs by less is not cut, so flush faces keep their corners.
 _OVERHANG = 1e-5
+_IN_LINE = 0.02  # of two radii: round sides that pass nearer beside each other lie on each other
 _SQUARE_ON = 0.999  # the cosine above which a face is what the other piece rests on
 
 
@@ -168,7 +169,7 @@ def _offer_lines(pair: Pair, outlines: Outlines, normal: Vec) -> float:
         point = along(start_a, line_a, distance / length)
         between = sub(along(start_b, line_b, (distance - offset) / run), point)
         beside = dot(between, sideways)
-        if abs(beside) < 0.1 * radii + slack:
+        if abs(beside) < _IN_LINE * radii + slack:
             gap = dot(between, normal) + 0.5 * beside * beside / (radii + slack)
             offer(pair, point, normal, gap, CROSSING + 4 * end)
             least = min(least, gap)

@@ -61,10 +61,16 @@ def collide_convex(pair: Pair, work: ConvexWork) -> int:
     last = (hint[0], hint[1], hint[2])
     if last != ZERO and separation(pair, unit(last)) > pair.reach + _CLEARANCE * size:
         return 0
-    normal, gap = _best_axis(pair)
-    point = ZERO
-    if gap <= pair.reach:
-        point, normal, gap = _nearest(pair, work, normal, gap, size)
+    normal, gap, is_face = _best_axis(pair)
+    hint[0], hint[1], hint[2] = normal
+    if gap > pair.reach:
+        return 0
+    if is_face and gap > -_CLEARANCE * size:
+        count = pair.found.count
+        if offer_overlap(pair, work.outlines, normal) <= gap + _MISSED * size:
+            return 0  # two points are as near as the separation, so no normal has a wider one
+        pair.found.count = count
+    point, normal, gap = _nearest(pair, work, normal, gap, size)
     hint[0], hint[1], hint[2] = normal
     if gap <= pair.reach and offer_overlap(pair, work.outlines, normal) > gap + _MISSED * size:
         offer(pair, point, normal, gap, NEAREST)
@@ -72,11 +78,14 @@ def collide_convex(pair: Pair, work: ConvexWork) -> int:
 
 
 @kernel
-def _best_axis(pair: Pair) -> tuple[Vec, float]:
-    """Try the line between the middles and the flat faces of boxes and cylinders."""
+def _best_axis(pair: Pair) -> tuple[Vec, float, bool]:
+    """Try the line between the middles and the flat faces of boxes and cylinders.
+
+    Return the best normal, its separation, and whether it is that of a face.
+    """
     between = sub(middle_of(pair.b), middle_of(pair.a))
     normal = unit(between)
-    best = separation(pair, normal)
+    best, is_face = separation(pair, normal), False
     for k in range(6):
         piece = pair.a if k < 3 else pair.b
         if piece.kind == BOX or (piece.kind == CYLINDER and k % 3 == 2):
@@ -84,8 +93,8 @@ def _best_axis(pair: Pair) -> tuple[Vec, float]:
             axis = scale(axis, math.copysign(1.0, dot(axis, between)))
             gap = separation(pair, axis)
             if gap >= best:
-                normal, best = axis, gap
-    return normal, best
+                normal, best, is_face = axis, gap, True
+    return normal, best, is_face
 
 
 @kernel

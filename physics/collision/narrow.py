@@ -2,7 +2,7 @@
 
 import math
 
-from _cosim.native import call, compare_and_swap, kernel, load_acquire
+from _cosim.native import call, compare_and_swap, inline_kernel, kernel, load_acquire
 from physics.collision.broad import overlap
 from physics.collision.features import GROW
 from physics.collision.pair import ORIGIN, Piece
@@ -43,7 +43,7 @@ def _do_chunk(worker: Worker, chunk: int) -> None:
         a, b = broad.pairs[k, 0], broad.pairs[k, 1]
         if geoms.kind[a] > geoms.kind[b]:
             a, b = b, a
-        if geoms.kind[a] != PLANE and not overlap(geoms.box, a, geoms.box, b):
+        if geoms.kind[a] != PLANE and not _are_near(geoms, a, b, d.margin):
             continue
         for word in range(4):
             hint[word] = broad.hints[k, word] if d.cache else 0.0
@@ -54,6 +54,15 @@ def _do_chunk(worker: Worker, chunk: int) -> None:
             crew.fault[chunk, 0], crew.fault[chunk, 1], crew.fault[chunk, 2] = status, a, b
             break
     crew.written[chunk, 1] = crew.cursor[worker.number]
+
+
+@inline_kernel
+def _are_near(geoms: Geoms, a: int, b: int, margin: float) -> bool:
+    """Say whether both their balls and their boxes come within the margin over the horizon."""
+    between = sub(get(geoms.middle, b), get(geoms.middle, a))
+    far = geoms.radius[a] + geoms.radius[b] + margin
+    far += norm(sub(get(geoms.travel, b), get(geoms.travel, a)))
+    return dot(between, between) <= far * far and overlap(geoms.box, a, geoms.box, b)
 
 
 @kernel
@@ -110,7 +119,7 @@ def _free_travel(worker: Worker, travel: Vec, near: float) -> float:
     return free
 
 
-@kernel
+@inline_kernel
 def _load(geoms: Geoms, g: int, piece: Piece) -> None:
     piece.geom, piece.kind = g, geoms.kind[g]
     piece.first_vertex, piece.end_vertex = geoms.first_vertex[g], geoms.end_vertex[g]

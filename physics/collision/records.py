@@ -11,6 +11,7 @@ from physics.collision.pair import Pair
 from physics.spatial import Quaternions
 
 Frames = Annotated[NDArray[np.float64], Layout("f8", (None, 6, 3))]
+Boxes = Annotated[NDArray[np.float64], Layout("f8", (None, 6))]  # m, the low corner and the high
 
 LEFT, DONE, STOP = 0, 16, 32  # in `Crew.counters`, each on a cache line of its own
 
@@ -44,7 +45,8 @@ class Geoms(Record):
     frame: Frames  # as in `Piece.frame`
     travel: Vectors  # m, of its middle over the horizon
     swing: Floats  # m, the most that turning moves its surface over the horizon
-    box: Floats2D  # (geoms, 6) m, low and high: where it may be within the horizon and margin
+    middle: Vectors  # m, of its bounds
+    box: Boxes  # where it may be within the horizon and margin
 
 
 class Broad(Record):
@@ -53,10 +55,10 @@ class Broad(Record):
     valid: bool
     padding: float  # m
     relative_padding: float  # of a geom's radius
-    padded: Floats2D  # (geoms, 6) m
+    padded: Boxes  # of each geom
     # A tree of boxes over `order`, each node followed by its left subtree and then its right.
     order: Ints  # (solids,)
-    node_box: Floats2D  # (2 solids - 1, 6) m
+    node_box: Boxes  # (2 solids - 1, 6)
     node_span: Ints2D  # (2 solids - 1, 2) its first and end positions in `order`
     count: int
     wanted: int  # the count, were there room

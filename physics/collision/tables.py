@@ -41,7 +41,6 @@ def make_bodies(
 
 def make_geoms(geoms: Sequence[Geom], bodies: Sequence[int]) -> tuple[Geoms, Hulls]:
     table, hulls = with_rows(Geoms(), len(geoms)), _HullList()
-    table.box = np.zeros((len(geoms), 6))
     table.body[:], table.kind[:] = bodies, SPHERE
     for g, geom in enumerate(geoms):
         table.offset[g], table.rotation[g] = geom.pos, geom.quat

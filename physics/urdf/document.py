@@ -113,8 +113,8 @@ class Document:
             self.note(element, "a $(optenv ...) was left in, and its default is used.")
             text = match[1]
         words = [word.rstrip(",") for word in text.split()]
-        if count > 1 and len(words) == count + 1 and words[-1] == words[-2]:
-            self.note(element, "the last number is typed twice, and is read once.", name)
+        if count > 1 and len(words) == count + 1 and words[-1] in ("0", words[-2]):
+            self.note(element, "there is a number too many, and the last is ignored.", name)
             words.pop()
         elif len(words) != count:
             words = text.replace(",", " ").split()

@@ -84,8 +84,13 @@ def fill_moments(inertial: Inertial, geoms: list[Geom]) -> None:
         estimate = 0.4 * inertial.mass * radius**2 * np.eye(3)
     principal, axes = np.linalg.eigh(inertial.inertia)
     sound = principal > _NOTHING * np.abs(principal).max()
-    lacking = axes[:, ~sound] @ axes[:, ~sound].T
-    inertial.inertia = axes * (principal * sound) @ axes.T + lacking @ estimate @ lacking
+    if not sound.any():
+        inertial.inertia = estimate
+    elif not sound.all():
+        # Each moment of a solid lies between the difference and the sum of the other two.
+        guess, (middle, largest) = np.diag(axes.T @ estimate @ axes)[~sound].mean(), principal[1:]
+        bounds = (largest - middle, largest + middle) if sound[1] else (largest / 2, math.inf)
+        inertial.inertia = axes * np.where(sound, principal, np.clip(guess, *bounds)) @ axes.T
 
 
 def fill_mass(inertial: Inertial, geoms: list[Geom]) -> str:
