@@ -33,7 +33,11 @@ class Pattern:
     def __init__(self, layout: Layout) -> None:
         self.size = len(layout.labels)
         storing = set(layout.capacitance)
-        entries = {*layout.conductance, *((k, k) for k in layout.nodes.values())}
+        entries = {
+            *layout.conductance,
+            *((k, k) for k in range(self.size) if not layout.is_branch[k]),
+        }
+        entries.update((k, k) for k in layout.integrals)
         for term in layout.terms:
             for columns in term.controls:
                 (storing if term.is_charge else entries).update(
@@ -126,6 +130,7 @@ def load_sources(solver: Solver, layout: Layout) -> None:
         first=_starts(map(len, numbers)),
         numbers=[number for each in numbers for number in each],
         scale=1.0,
+        startup=layout.startup,
         max_step=1.0 / (_POINTS_PER_CYCLE * fastest) if fastest else math.inf,
     )
     solver.state.piece_end[:] = -1.0

@@ -1,5 +1,6 @@
 """The description of a circuit: its elements, and how it is to be run."""
 
+import math
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -16,11 +17,21 @@ class Circuit:
         self.title = title
         self.from_operating_point = False
         self.initial_voltages: dict[str, float] = {}  # V by node, as `.ic` gives them
+        self.initial_currents: dict[str, float] = {}  # A by inductor, as `.ic` gives them
+        self.guesses: dict[str, float] = {}  # V by node, as `.nodeset` gives them
+        self.steady = False  # solve only for the steady state, whatever the initial values are
+        self.startup = 0.0  # s, over which all sources come up from zero
+        self.tolerance = math.inf  # `.options reltol`, which counts if it is the tighter
+        self.parameters: dict[str, float] = {}  # each `.param` of the top level
         self.temperature = 300.15  # K
         self.stop: float | None = None  # s; these three come from `.tran`
         self.max_step: float | None = None
         self.record_from = 0.0
         self.printed: list[str] = []  # the signals of `.print`
+        self.printed_by: dict[str, list[str]] = {}  # those of `.print op`, `dc` and `ac`
+        self.analyses: list[str] = []  # those that the netlist asks for: tran, op, dc, ac
+        self.sweeps: list[tuple[str, list[float]]] = []  # each source of `.dc`, and its values
+        self.frequencies: list[float] = []  # Hz, of `.ac`
         self._elements: dict[str, Element] = {}
         for element in elements:
             self.add(element)
@@ -28,7 +39,8 @@ class Circuit:
     def add(self, element: E, *more: Element) -> E:
         """Add elements, and return the first."""
         added: dict[str, Element] = {}
-        for each in (element, *more):
+        given = [element, *more]
+        for each in given:
             if not isinstance(each, Element):
                 raise ModelError(f"{each!r} is not an element or a part. Pass an instance of one.")
             key = each.name.lower()
@@ -36,7 +48,10 @@ class Circuit:
                 where = f" ({earlier.origin.rstrip(': ')})" if earlier.origin else ""
                 raise ModelError(f"{each.origin}The name {each.name} is taken{where}. Rename one.")
             added[key] = each
+            given += vars(each).get("members", ())  # of a subcircuit
         self._elements |= added
+        for each in given:
+            self.initial_voltages |= vars(each).get("_initial_voltages", {})
         return element
 
     def __iter__(self) -> Iterator[Element]:

@@ -32,6 +32,7 @@ from circuits.solver import NEEDS_MEMORY, OK, Solver
 from circuits.terms import DeviceTables, Terms, evaluate_devices
 from circuits.topology import check_wiring
 from circuits.transient import PUBLISH, SETTLE, TAKE_STEP, run_solver
+from circuits.waveforms import CONSTANT
 
 _SIGNAL = re.compile(r"(v|i[a-z]?)\((.+?)(?:,(.+))?\)")
 
@@ -41,13 +42,14 @@ class CircuitEngine:
         self, circuit: Circuit, linker: HookLinker, gate: Gate, tolerance: float, dt: float | None
     ) -> None:
         self.circuit = circuit
-        self.layout = Layout(circuit, circuit.temperature)
+        self.layout = Layout(circuit, circuit.temperature, circuit.startup)
         check_wiring(self.layout)
         self.pattern = Pattern(self.layout)
         self.solver, self.views = build_solver(self.layout, self.pattern, gate)
-        self.solver.tolerance = tolerance
+        self.solver.tolerance = min(tolerance, circuit.tolerance)
         self.solver.fixed_step = dt or 0.0
         self._linker = linker
+        self.holds: dict[int, tuple[float, float]] = {}  # what pins the operating point's rows
 
     def compile(self) -> None:
         solver = self.solver
@@ -69,17 +71,14 @@ class CircuitEngine:
         solver, state = self.solver, self.solver.state
         solver.max_iterations, solver.terms.tolerance = 150, 1e-8
         (start.find_operating_point if self.circuit.from_operating_point else start.power_on)(self)
-        state.x[:], state.charge[:] = solver.x, solver.charge
-        state.peak_charge[:] = np.abs(state.charge)
-        state.settled_value[:] = state.value
-        state.flow[:] = np.where(solver.terms.is_charge, 0.0, state.value)
+        state.peak_charge[:] = np.abs(solver.charge)
         if solver.alpha:
             self._find_first_rates()
         solver.max_iterations = 150 if solver.fixed_step else 30
         solver.terms.tolerance = 1e-8 if solver.fixed_step else 0.1 * solver.tolerance
         state.jump = False
-        self._check(self._run(PUBLISH))
-        solver.hooks.gate.phase = contract.IDLE
+        self._first = solver.x.copy()
+        self.publish()
 
     def _find_first_rates(self) -> None:
         """Find dx/dt at power-on of each node with a capacitor to ground, from its currents."""
@@ -106,11 +105,25 @@ class CircuitEngine:
         """Do one implicit solve as the solver's fields describe it, and return its status."""
         return self._run(SETTLE)
 
-    def stamp_only(self) -> None:
-        """Evaluate every device and hook at `solver.x`, and find the charges there."""
+    def publish(self) -> None:
+        """Make the solver's solution the present time point, and show it to the parts."""
+        solver, state = self.solver, self.solver.state
+        state.x[:], state.charge[:] = solver.x, solver.charge
+        state.settled_value[:] = state.value
+        state.flow[:] = np.where(solver.terms.is_charge, 0.0, state.value)
+        self._check(self._run(PUBLISH))
+        solver.hooks.gate.phase = contract.IDLE
+
+    def stamp_only(self, *, limited: bool = False) -> None:
+        """Evaluate every device and hook at `solver.x`, and find the charges there.
+
+        If `limited`, a junction goes only one stride towards it, so no charge is absurd.
+        """
         solver = self.solver
         iterations, solver.max_iterations = solver.max_iterations, 0
-        solver.terms.restart = True
+        solver.terms.restart, solver.stale = not limited, True
+        if limited and solver.evaluate_devices:
+            call(solver.evaluate_devices, solver.devices, solver.terms)
         status = call(solver.newton, solver, 0)
         solver.max_iterations = iterations
         self._check(status)
@@ -121,15 +134,37 @@ class CircuitEngine:
     def failure(self, status: int) -> BaseException:
         return failures.explain(self, status)
 
-    def reload(self, element: Element) -> None:
-        """Take up a changed parameter. Voltages and currents carry on from where they are."""
-        if isinstance(element, Source):
-            for k, (_, _, *rest) in enumerate(self.layout.sources):
-                if rest[-1] is element:
-                    self.layout.sources[k] = (*element.encoded(), *rest)  # type: ignore
-            load_sources(self.solver, self.layout)
+    def stillness(self) -> str:
+        """Return a hint if a netlist's run began at its operating point and has never left it."""
+        solver = self.solver
+        is_quiet = (solver.sources.kind == CONSTANT).all() and not self.layout.hooks
+        if not (is_quiet and self.circuit.from_operating_point and solver.state.charge.any()):
+            return ""
+        if not np.allclose(solver.state.x, self._first, rtol=1e-6, atol=1e-9):
+            return ""
+        return (
+            "Nothing changes in this run: it starts at the operating point, with every coil and "
+            "capacitor already charged. To start from rest, add uic to the .tran line."
+        )
+
+    def _reload_source(self, element: Source) -> None:
+        sources, rows = self.solver.sources, self.layout.sources
+        kind, numbers = element.encoded()
+        k = next(k for k, row in enumerate(rows) if row[-1] is element)
+        was_level = rows[k][0] == kind == CONSTANT
+        rows[k] = (kind, numbers, *rows[k][2:])
+        if was_level:
+            sources.numbers[sources.first[k]] = numbers[0]
+            self.solver.state.piece_end[k] = -1.0
         else:
-            layout = Layout(self.circuit, self.circuit.temperature)
+            load_sources(self.solver, self.layout)
+
+    def reload(self, element: Element | None) -> None:
+        """Take up a changed parameter. Voltages and currents carry on from where they are."""
+        if isinstance(element, Source) and "series_resistance" not in element._given:
+            self._reload_source(element)
+        else:
+            layout = Layout(self.circuit, self.circuit.temperature, self.circuit.startup)
             check_same_shape(self.layout, layout)
             self.layout = layout
             load_values(self.solver, layout, self.pattern)
@@ -137,35 +172,36 @@ class CircuitEngine:
         self.solver.state.jump = True
 
     def probe(self, name: str) -> tuple[Callable[[], list[tuple[float, int]]], str] | None:
-        """For `v(...)` or `i(...)`, return a function that gives (weight, address)s, and the unit."""
-        match = _SIGNAL.fullmatch(name)
-        if not match:
+        """For `v(...)` or `i(...)`, return what gives its (weight, address)s, and its unit."""
+        if not _SIGNAL.fullmatch(name):
             return None
-        kind, first, second = match.groups()
-
-        def parts() -> Probe:
-            if kind == "v":
-                return [(1.0, "x", self._node(first)), (-1.0, "x", self._node(second or "0"))]
-            if first not in self.layout.currents or second:
-                hint = suggest(first, self.layout.currents)
-                raise UnknownNameError(f"{name}: no element of that name has a current. {hint}")
-            if kind == "i":
-                return self.layout.currents[first]
-            pins = self.layout.named[first].pins
-            for pin, probe in zip(pins, self.layout.pin_currents.get(first, ()), strict=False):
-                if pin[0] == kind[1]:
-                    return probe
-            raise UnknownNameError(f"{name}: {first} has no such pin. Use i({first}).")
-
-        for _, array, index in parts():
+        for _, array, index in self.parts_of(name):
             self.solver.needs_flows |= array not in ("x", "source_value")
             if array == "x" and self.layout.is_branch[index]:
                 self.solver.floor_x[index] = CURRENT_FLOOR
         state = self.solver.state
         return (
-            lambda: [(weight, address_of(state, array, k)) for weight, array, k in parts()],
-            "V" if kind == "v" else "A",
+            lambda: [(w, address_of(state, array, k)) for w, array, k in self.parts_of(name)],
+            "V" if name[0] == "v" else "A",
         )
+
+    def parts_of(self, name: str) -> Probe:
+        """Return the sum that a voltage or a current is."""
+        if not (match := _SIGNAL.fullmatch(name)):
+            raise UnknownNameError(f"'{name}' is neither v(node) nor i(element).")
+        kind, first, second = match.groups()
+        if kind == "v":
+            return [(1.0, "x", self._node(first)), (-1.0, "x", self._node(second or "0"))]
+        if first not in self.layout.currents or second:
+            hint = suggest(first, self.layout.currents)
+            raise UnknownNameError(f"{name}: no element of that name has a current. {hint}")
+        if kind == "i":
+            return self.layout.currents[first]
+        pins = self.layout.named[first].pins
+        for pin, probe in zip(pins, self.layout.pin_currents.get(first, ()), strict=False):
+            if pin[0] == kind[1]:
+                return probe
+        raise UnknownNameError(f"{name}: {first} has no such pin. Use i({first}).")
 
     def _node(self, name: str) -> int:
         if node_name(name) not in self.layout.nodes:

@@ -6,11 +6,30 @@ import numpy as np
 
 from _cosim import contract
 from _cosim.errors import SimulationError
+from _cosim.native import call
 from _cosim.units import format_quantity
+from circuits.element import Element
 from circuits.solver import CHATTER, HOOK_RAISED, NO_CONVERGENCE, SINGULAR
 
 if TYPE_CHECKING:
     from circuits.engine import CircuitEngine
+
+
+def _flipping(engine: "CircuitEngine") -> Element | None:
+    """Go on with a solve that failed, and return the owner of an abrupt term that keeps jumping."""
+    solver, abrupt = engine.solver, sorted(engine.layout.abrupt)
+    if not abrupt:
+        return None
+    limit, solver.max_iterations = solver.max_iterations, 1
+    values = []
+    for _ in range(40):
+        solver.terms.restart = False
+        call(solver.newton, solver, 0)
+        values.append(solver.state.value[abrupt])
+    solver.max_iterations, solver.terms.restart = limit, True
+    jumps = np.abs(np.diff(values, axis=0)) > 0.1 * np.abs(values).max(axis=0) + 1e-12
+    counts = jumps.sum(axis=0)
+    return engine.layout.terms[abrupt[counts.argmax()]].owner if counts.max() > 3 else None
 
 
 def explain(engine: "CircuitEngine", status: int) -> BaseException:
@@ -36,6 +55,13 @@ def explain(engine: "CircuitEngine", status: int) -> BaseException:
     if status == NO_CONVERGENCE:
         moved = solver.terms.moved
         owner = layout.terms[moved].owner if moved >= 0 else layout.hooks[solver.hooks.moved][2]
+    if status == NO_CONVERGENCE and (flipping := _flipping(engine)):
+        return SimulationError(
+            f"{when}, {flipping.origin}{flipping.label} chatters: each jump of its expression "
+            "reverses its own input at once. Give it hysteresis, or put a delay such as an RC in "
+            "the loop."
+        )
+    if status == NO_CONVERGENCE:
         return SimulationError(
             f"{when}, the solution does not converge at {owner.label}. {remedy}; a loop with no "
             "delay needs hysteresis or some capacitance, and a part must stamp its true slope."

@@ -29,7 +29,10 @@ class Term(NamedTuple):
 class Layout:
     """Unknowns are numbered as they are met; number 0 is ground."""
 
-    def __init__(self, elements: Iterable[Element], temperature: float) -> None:
+    def __init__(
+        self, elements: Iterable[Element], temperature: float, startup: float = 0.0
+    ) -> None:
+        self.startup = startup  # s, over which all sources come up from zero
         self.temperature = temperature  # K
         self.nodes = {GROUND: 0}
         self.labels = ["ground"]  # of each unknown, for messages
@@ -37,7 +40,6 @@ class Layout:
         self.branches: dict[str, int] = {}
         self.conductance: dict[Pair, float] = defaultdict(float)
         self.capacitance: dict[Pair, float] = defaultdict(float)
-        self.stamps: list[tuple[Pair, Pair, float, bool, Element]] = []  # as `stamp` took them
         self.initial_charge: list[tuple[int, int, int, int, float, float]] = []
         self.stamps: list[tuple[Pair, Pair, float, bool, Element]] = []  # as given to `stamp`
         self.links: list[tuple[int, int, str, Element]] = []
@@ -49,6 +51,7 @@ class Layout:
         self.currents: dict[str, Probe] = {}
         self.pin_currents: dict[str, Sequence[Probe]] = {}  # of devices that have one for each pin
         self.integrals: dict[int, float] = {}  # the unknown of each idt, and its value at the start
+        self.nearest: dict[int, int] = {}  # the pin of each inner node
         self.abrupt: set[int] = set()  # the terms that may jump
         self.couplings: list[tuple[str, str, float, Element]] = []
         self.elements: list[Element] = []
@@ -114,8 +117,11 @@ class Layout:
         """Return the unknown at each pin of the element being placed."""
         return [self.node(name) for name in self.owner.nodes]
 
-    def inner_node(self, name: str) -> int:
-        return self._unknown(f"the inner node '{name}' of {self.owner.name}", False)
+    def inner_node(self, name: str, near: int = 0) -> int:
+        """Return a new node, which takes its initial voltage from the one that it is `near`."""
+        inner = self._unknown(f"the inner node '{name}' of {self.owner.name}", False)
+        self.nearest[inner] = near
+        return inner
 
     def helper(self, name: str) -> int:
         """Return a new unknown that is no voltage, with a row of its own."""
@@ -147,7 +153,7 @@ class Layout:
         """Return the node on the far side of a series resistance, which may be zero."""
         if resistance == 0:
             return node
-        inner = self.inner_node(name)
+        inner = self.inner_node(name, node)
         self.resistor(node, inner, resistance)
         return inner
 

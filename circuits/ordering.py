@@ -1,5 +1,6 @@
 """Chooses the order of elimination that keeps a matrix's factors sparse."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -71,6 +72,9 @@ def _minimum_degree(
     """Pair each row with a column, and order the pairs; also return the expected fill."""
     if not rows:
         return [], 0
+    if len(rows) <= 12 and rows == columns and {(k, k) for k in rows} <= set(entries):
+        lengths = Counter(row for row, _ in entries)  # too small to be worth importing scipy
+        return [(k, k) for k in sorted(rows, key=lengths.__getitem__)], len(rows) ** 2
     from scipy import sparse
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
     from scipy.sparse.linalg import splu

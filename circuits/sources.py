@@ -20,6 +20,7 @@ class Sources(Record):
     first: Indices  # (sources + 1,) into `numbers`
     numbers: Floats  # as `Waveform.numbers` gives them
     scale: float  # 1, but for source stepping
+    startup: float  # s, over which all come up from zero
     max_step: float  # s, short enough that no sine slips between two time points
 
 
@@ -64,13 +65,27 @@ def _piecewise_piece(numbers: Floats, time: float) -> Piece:
 
 
 @kernel
+def _repeating_piece(numbers: Floats, time: float) -> Piece:
+    """An odd number, after the times and the levels, is the time from which they repeat."""
+    last, again = numbers[(len(numbers) >> 1) - 1], numbers[len(numbers) - 1]
+    shift = 0.0
+    if len(numbers) & 1 and time >= last:
+        shift = (last - again) * math.floor((time - again) / (last - again))
+        time = max(time - shift, again)
+    start, end, value, slope = _piecewise_piece(numbers, time)
+    if shift > 0.0 and end == math.inf:  # rounding has left it at the very end of a cycle
+        end = last
+    return start + shift, end + shift, value, slope
+
+
+@kernel
 def _piece(sources: Sources, k: int, time: float) -> Piece:
     numbers = sources.numbers[sources.first[k] : sources.first[k + 1]]
     kind = sources.kind[k]
     if kind == PULSE:
         return _pulse_piece(numbers, time)
     if kind == PIECEWISE:
-        return _piecewise_piece(numbers, time)
+        return _repeating_piece(numbers, time)
     end = math.inf
     if kind == SINE and time < numbers[3]:
         end = numbers[3]
@@ -97,7 +112,7 @@ def turn_corners(sources: Sources, state: CircuitState, time: float) -> float:
 
     A source whose level steps at the corner sets `state.jump`.
     """
-    corner = math.inf
+    corner = sources.startup if time < sources.startup else math.inf
     for k in range(len(sources.kind)):
         if state.piece_end[k] <= time:
             before = state.piece_value[k] + state.piece_slope[k] * (
@@ -117,13 +132,14 @@ def turn_corners(sources: Sources, state: CircuitState, time: float) -> float:
 
 @kernel
 def stamp_sources(sources: Sources, state: CircuitState, time: float, current: Floats) -> None:
+    scale = sources.scale * time / sources.startup if time < sources.startup else sources.scale
     for k in range(len(sources.kind)):
         value = state.piece_value[k]
         if sources.kind[k] >= SINE:
             value += _curve(sources, k, time)
         elif sources.kind[k] != CONSTANT:
             value += state.piece_slope[k] * (time - state.piece_start[k])
-        value *= sources.scale
+        value *= scale
         state.source_value[k] = value
         current[sources.source[k]] += value
         current[sources.sink[k]] -= value

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from _cosim.errors import UnknownNameError, suggest
-from circuits.solver import HOOK_RAISED, OK
+from _cosim.errors import UnknownNameError, suggest, warn
+from circuits.devices.passive import Inductor
+from circuits.solver import HOOK_RAISED, OK, SINGULAR
 from circuits.topology import check_operating_point
 
 if TYPE_CHECKING:
@@ -18,14 +19,22 @@ _OPEN = 1e12  # ohm, which holds a winding at no current
 _INSTANTS = (1e-15, 1e-13, 1e-11, 1e-9)  # s; the first that can be solved is "just after zero"
 
 
-def _initial_voltages(engine: "CircuitEngine") -> dict[int, float]:
+def _by_node(engine: "CircuitEngine", voltages: dict[str, float], command: str) -> dict[int, float]:
     nodes = engine.layout.nodes
-    for name in engine.circuit.initial_voltages:
+    for name in voltages:
         if name not in nodes:
             raise UnknownNameError(
-                f".ic names the node '{name}', which is not there. {suggest(name, nodes)}"
+                f"{command} names the node '{name}', which is not there. {suggest(name, nodes)}"
             )
-    return {nodes[n]: volts for n, volts in engine.circuit.initial_voltages.items() if nodes[n]}
+    return {nodes[name]: volts for name, volts in voltages.items() if nodes[name]}
+
+
+def _initial_currents(engine: "CircuitEngine") -> dict[int, float]:
+    layout = engine.layout
+    coils = [name for name, element in layout.named.items() if isinstance(element, Inductor)]
+    for name in engine.circuit.initial_currents.keys() - coils:
+        raise UnknownNameError(f".ic names '{name}', which is no inductor. {suggest(name, coils)}")
+    return {layout.branches[name]: amps for name, amps in engine.circuit.initial_currents.items()}
 
 
 @contextmanager
@@ -56,18 +65,45 @@ def _attempt(engine: "CircuitEngine") -> int:
     return status
 
 
-def _step_shunts(engine: "CircuitEngine") -> bool:
-    """Tie every node to its last voltage, and loosen the ties as fast as the solves allow."""
-    siemens, ratio = 1.0, 10.0
-    for _ in range(300):
-        x = engine.solver.x
-        with _pulled(engine, {k: (siemens, x[k]) for k in engine.layout.nodes.values() if k}):
-            solved = _attempt(engine) == OK
-        if solved and siemens < 1e-12:
-            return _attempt(engine) == OK
-        ratio = min(10.0, ratio**1.5) if solved else ratio**0.5
-        siemens = siemens / ratio if solved else siemens * max(ratio, 2.0)
-    return False
+def _loosen(engine: "CircuitEngine", *, follow: bool, inertia: float = 0.0) -> bool:
+    """Tie every node down, and loosen the ties as fast as the solves allow.
+
+    Ties to ground are gmin stepping. Ties that `follow` the last solution are a pseudo-transient,
+    in which `inertia`, in 1/(s S), lets the circuit's own charges and fluxes take part.
+    """
+    solver = engine.solver
+    nodes = np.flatnonzero(~solver.is_branch)[1:].tolist()
+    alpha, history = solver.alpha, solver.history.copy()
+    siemens, ratio, solved = 1.0, 10.0, False
+    try:
+        for _ in range(300):
+            if inertia and not alpha:
+                engine.stamp_only()
+                solver.alpha, solver.history[:] = inertia * siemens, solver.charge
+            with _pulled(engine, {k: (siemens, follow * solver.x[k]) for k in nodes}):
+                solved = _attempt(engine) == OK
+            solver.alpha, solver.history[:] = alpha, history
+            if (solved and siemens < 1e-13) or siemens > 1e9:
+                break
+            ratio = min(10.0, ratio**1.5) if solved else max(ratio**0.5, 1.05)
+            siemens = siemens / ratio if solved else siemens * (2.0 if follow else ratio**2)
+    finally:
+        solver.alpha, solver.history[:] = alpha, history
+    return solved and _finish(engine, nodes)
+
+
+def _finish(engine: "CircuitEngine", nodes: list[int]) -> bool:
+    """Solve with no ties. A node that nothing drives and nothing holds may stay where it is."""
+    solver = engine.solver
+    status = _attempt(engine)
+    if status != SINGULAR:
+        return status == OK
+    before, label = solver.x.copy(), engine.layout.labels[solver.culprit]
+    with _pulled(engine, {k: (1e-13, before[k]) for k in nodes}):
+        rests = _attempt(engine) == OK and np.allclose(solver.x, before, rtol=1e-6, atol=1e-6)
+    if rests:
+        warn(f"Nothing fixes {label} at the start, so it is left at rest. Add a resistor or .ic.")
+    return rests
 
 
 def _step_sources(engine: "CircuitEngine") -> bool:
@@ -88,34 +124,70 @@ def _step_sources(engine: "CircuitEngine") -> bool:
 
 def _solve_somehow(engine: "CircuitEngine") -> None:
     status = _attempt(engine)
-    if status != OK:
-        problem = engine.failure(status)
-        if not (_step_shunts(engine) or _step_sources(engine)):
-            raise problem
+    if status == OK:
+        return
+    problem, guess = engine.failure(status), engine.solver.x.copy()
+    for aid in (
+        lambda: _loosen(engine, follow=True),
+        lambda: _loosen(engine, follow=False),
+        lambda: _step_sources(engine),
+        lambda: _loosen(engine, follow=True, inertia=1e12),
+    ):
+        engine.solver.x[:] = guess
+        engine.solver.terms.restart = True
+        if aid():
+            return
+    raise problem
+
+
+def _holds(engine: "CircuitEngine") -> dict[int, tuple[float, float]]:
+    """Return the pulls that stand for initial values, and for nodes with no DC path."""
+    layout, circuit = engine.layout, engine.circuit
+    voltages = _by_node(engine, circuit.initial_voltages, ".ic")
+    currents = _initial_currents(engine)
+    loose = dict.fromkeys(
+        check_operating_point(layout, circuit.steady, {*voltages, *currents}), 0.0
+    )
+    held = {k: voltages.get(k, 0.0) for k in loose} | ({} if circuit.steady else voltages)
+    pulls = {unknown: (_HOLD, value) for unknown, value in held.items()}
+    pulls |= {unknown: (_OPEN, value) for unknown, value in layout.integrals.items()}
+    if not circuit.steady:
+        engine.stamp_only()
+        for (_, unknowns, _), view in zip(layout.hooks, engine.views, strict=True):
+            for local, unknown in enumerate(unknowns):
+                if layout.is_branch[unknown] and view._capacitance[local, local] < 0:
+                    currents[unknown] = 0.0
+        pulls |= {branch: (-_OPEN, amps) for branch, amps in currents.items()}
+    return pulls
 
 
 def find_operating_point(engine: "CircuitEngine") -> None:
-    """Solve with nothing changing. A part's winding carries no current yet."""
-    solver, layout = engine.solver, engine.layout
-    voltages = _initial_voltages(engine)
-    loose = check_operating_point(layout, set(voltages))
-    pulls = {node: (_HOLD, volts) for node, volts in (dict.fromkeys(loose, 0.0) | voltages).items()}
-    engine.stamp_only()
-    for (_, unknowns, _), view in zip(layout.hooks, engine.views, strict=True):
-        for local, unknown in enumerate(unknowns):
-            if layout.is_branch[unknown] and view._capacitance[local, local] < 0:
-                pulls[unknown] = (-_OPEN, 0.0)
-    solver.alpha = 0.0
-    with _pulled(engine, pulls):
+    """Solve with nothing changing. Before a run, a part's winding carries no current yet."""
+    engine.holds = _holds(engine)
+    engine.solver.alpha = 0.0
+    if guesses := _by_node(engine, engine.circuit.guesses, ".nodeset"):
+        with _pulled(engine, {k: (_HOLD, volts) for k, volts in guesses.items()} | engine.holds):
+            _solve_somehow(engine)
+    solve_again(engine)
+
+
+def solve_again(engine: "CircuitEngine") -> None:
+    """Find the operating point from the present solution, after a change."""
+    engine.solver.max_iterations, engine.solver.terms.tolerance = 150, 1e-8
+    with _pulled(engine, engine.holds):
         _solve_somehow(engine)
 
 
 def power_on(engine: "CircuitEngine") -> None:
     """Solve with each charge and flux at its initial value, zero unless it is given."""
     solver = engine.solver
-    for node, volts in _initial_voltages(engine).items():
-        solver.x[node] = volts
     engine.stamp_only()
+    voltages = _by_node(engine, engine.circuit.initial_voltages, ".ic")
+    for unknown, value in (voltages | _initial_currents(engine)).items():
+        solver.x[unknown] = value
+    for inner, near in engine.layout.nearest.items():
+        solver.x[inner] = solver.x[near]
+    engine.stamp_only(limited=True)
     charge = solver.charge.copy()
     for a, b, c, d, slope, initial in engine.layout.initial_charge:
         change = slope * (initial - (solver.x[c] - solver.x[d]))

@@ -1,38 +1,74 @@
 """Finds the faults of wiring that leave a circuit with no solution, and names them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Container
 from typing import Any
+
+import numpy as np
 
 from _cosim.errors import ModelError, warn
 from circuits.layout import CAPACITOR, CONDUCTS, CURRENT, INDUCTOR, SOURCE, Layout
 
 
-def _graph(layout: Layout, *kinds: str) -> Any:
-    import networkx as nx
+def _join(
+    layout: Layout, kinds: Container[str], skipped: Container[Any] = ()
+) -> tuple[list[int], Any]:
+    """Return the least node of each node's group, and the first link that closes a loop."""
+    leader, closing = list(range(len(layout.labels))), None
 
-    graph: Any = nx.MultiGraph()
-    graph.add_nodes_from(k for k, is_branch in enumerate(layout.is_branch) if not is_branch)
-    for a, b, kind, owner in layout.links:
-        if kind in kinds:
-            graph.add_edge(a, b, owner=owner)
-    return graph
+    def find(node: int) -> int:
+        while leader[node] != node:
+            leader[node] = leader[leader[node]]
+            node = leader[node]
+        return node
+
+    for link in layout.links:
+        if link[2] in kinds and link[3] not in skipped:
+            a, b = sorted((find(link[0]), find(link[1])))
+            closing = closing or (link if a == b else None)
+            leader[b] = a
+    return [find(node) for node in range(len(leader))], closing
 
 
 def _adrift(layout: Layout, *kinds: str) -> list[list[int]]:
     """Return the groups of nodes that these kinds of link do not join to ground."""
-    import networkx as nx
+    groups = defaultdict(list)
+    for node, leader in enumerate(_join(layout, kinds)[0]):
+        if leader and not layout.is_branch[node]:
+            groups[leader].append(node)
+    return list(groups.values())
 
-    groups = nx.connected_components(_graph(layout, *kinds))
-    return [sorted(group) for group in groups if 0 not in group]
 
-
-def _loop(layout: Layout, *kinds: str) -> list[Any]:
-    import networkx as nx
-
-    graph = _graph(layout, *kinds)
-    if graph.number_of_edges() + nx.number_connected_components(graph) == len(graph):
+def _loop(layout: Layout, *kinds: str, skipped: Container[Any] = ()) -> list[Any]:
+    closing = _join(layout, kinds, skipped)[1]
+    if not closing:
         return []
-    return [graph.edges[edge]["owner"] for edge in nx.find_cycle(graph)]
+    import networkx as nx
+
+    graph: Any = nx.MultiGraph()
+    for a, b, kind, owner in layout.links:
+        if kind in kinds and owner not in skipped:
+            graph.add_edge(a, b, owner=owner)
+    return [graph.edges[edge]["owner"] for edge in nx.find_cycle(graph, closing[0])]
+
+
+def _check_couplings(layout: Layout) -> None:
+    """Refuse coefficients with which some currents would store a negative energy."""
+    coils = list(dict.fromkeys(name for coupling in layout.couplings for name in coupling[:2]))
+    if len(coils) > 1000:
+        return
+    matrix = np.eye(len(coils))
+    for first, second, coefficient, _ in layout.couplings:
+        matrix[coils.index(first), coils.index(second)] += coefficient
+        matrix[coils.index(second), coils.index(first)] += coefficient
+    levels, modes = np.linalg.eigh(matrix)
+    if levels[0] < -1e-9:
+        worst = {name for name, share in zip(coils, modes[:, 0], strict=True) if abs(share) > 1e-6}
+        owners = list(dict.fromkeys(c[3] for c in layout.couplings if c[0] in worst))
+        raise ModelError(
+            f"{owners[0].origin}No real coils can be coupled as {_names(owners)} say: they would "
+            "make energy. Lower a coefficient, or couple the pairs that are left out."
+        )
 
 
 def _names(elements: list[Any]) -> str:
@@ -62,6 +98,8 @@ def check_wiring(layout: Layout) -> None:
             f"{loop[-1].origin}There is a loop of voltage sources, {_names(loop)}, whose current "
             "nothing limits. Remove one, or add a series resistance."
         )
+    if layout.couplings:
+        _check_couplings(layout)
     uses = Counter(node for element in layout.elements for node in element.nodes)
     drivers = {owner for _, _, kind, owner in layout.links if kind in (SOURCE, CAPACITOR)}
     for element in layout.elements:
@@ -74,16 +112,21 @@ def check_wiring(layout: Layout) -> None:
                     )
 
 
-def check_operating_point(layout: Layout, held: set[int]) -> list[int]:
-    """Refuse a circuit with no DC solution. Return a node of each group to hold at 0 V."""
-    if loop := _loop(layout, SOURCE, INDUCTOR):
+def check_operating_point(layout: Layout, steady: bool, given: set[int]) -> list[int]:
+    """Refuse a circuit with no DC solution. Return a node of each group to hold at 0 V.
+
+    `given` are the unknowns that `.ic` gives a value, which a `steady` solution uses only at need.
+    """
+    held = {layout.named.get(n) for n, k in layout.branches.items() if k in given and not steady}
+    if loop := _loop(layout, SOURCE, INDUCTOR, skipped=held):
         raise ModelError(
             f"{loop[-1].origin}{_names(loop)} form a loop with no resistance, so there is no "
             "operating point. Add a series resistance, or start from rest with uic."
         )
     loose = []
     for group in _adrift(layout, CONDUCTS, SOURCE, INDUCTOR):
-        if held & set(group):
+        if given & set(group):
+            loose.append(min(given & set(group)))
             continue
         label = layout.labels[group[0]]
         for a, b, kind, owner in layout.links:

@@ -58,10 +58,14 @@ class Pulse(Waveform):
 
 @dataclass(frozen=True)
 class PiecewiseLinear(Waveform):
-    """Straight lines through points (time, level); two points at one time make a step."""
+    """Straight lines through points (time, level); two points at one time make a step.
+
+    After the last point it holds its level, or goes on again and again from the time `repeat`.
+    """
 
     kind = PIECEWISE
     points: Iterable[tuple[Value, Value]]
+    repeat: Value | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "points", tuple(self.points))
@@ -78,7 +82,14 @@ class PiecewiseLinear(Waveform):
         for earlier, later in pairwise(times):
             if later < earlier:
                 raise ModelError(f"{label}: time {later:g} follows {earlier:g}. Sort the points.")
-        return times + levels
+        if self.repeat is None:
+            return times + levels
+        repeat = read_number(self.repeat, "s", f"{label} repeat")
+        if not 0 <= repeat < times[-1]:
+            raise ModelError(
+                f"{label} repeats from {repeat:g} s. Give a time before its last point."
+            )
+        return [*times, *levels, repeat]
 
 
 @dataclass(frozen=True)

@@ -137,7 +137,7 @@ class _Bipolar(Semiconductor):
         if most == least:
             base = outer_base.behind(layout, most / size, "base")
         else:
-            base = Terminal(layout.inner_node("base"), [])
+            base = Terminal(layout.inner_node("base", outer_base.node), [])
         both = [pair(base, emitter, sign), pair(base, collector, sign)]
         row = self._row(heat, size)
         row["term"] = add_term(layout, collector, emitter, sign, both)

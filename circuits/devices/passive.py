@@ -28,7 +28,7 @@ def place_capacitance(
 ) -> Probe:
     """Add a capacitance behind a series resistance, and return how to read its current."""
     if ohms:
-        inner = layout.inner_node("plate")
+        inner = layout.inner_node("plate", a)
         probe = place_resistance(layout, a, inner, ohms)
         place_capacitance(layout, inner, b, farads, initial)
         return probe
@@ -76,7 +76,7 @@ class Capacitor(TwoTerminal):
         a, b = layout.pins()
         lead = a
         if self.series_inductance:
-            lead = layout.inner_node("lead")
+            lead = layout.inner_node("lead", a)
             branch = layout.voltage_branch(a, lead, INDUCTOR)
             layout.store((0, branch), (branch, 0), self.series_inductance, None)
         farads, ohms = self.capacitance, self.series_resistance
@@ -97,7 +97,8 @@ class Inductor(TwoTerminal):
         a, b = layout.pins()
         kind = CONDUCTS if self.series_resistance else INDUCTOR if self.inductance else SOURCE
         branch = layout.voltage_branch(a, b, kind)
-        layout.stamp((0, branch), (branch, 0), self.series_resistance)
+        if self.series_resistance:
+            layout.stamp((branch, 0), (branch, 0), -self.series_resistance)
         layout.store((0, branch), (branch, 0), self.inductance, self.initial_current)
         layout.current([(1.0, "x", branch), *_place_parallel(layout, self, a, b)])
 

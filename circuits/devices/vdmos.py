@@ -113,7 +113,7 @@ class VDMOS(Semiconductor):
         ohms = self._resistance(heat, "drain") * heat.ratio**self.drain_exponent
         if not (self.quasi_saturation_resistance and self.quasi_saturation_voltage):
             return drain.behind(layout, ohms, "drain")
-        inner = Terminal(layout.inner_node("drain"), drain.drawn)
+        inner = Terminal(layout.inner_node("drain", drain.node), drain.drawn)
         extra = self.quasi_saturation_resistance * heat.ratio**self.quasi_saturation_exponent
         vds = maximum(between(*pair(drain, source, sign)), 0.0)
         varying = extra / self.multiplicity * vds / (vds + abs(self.quasi_saturation_voltage))

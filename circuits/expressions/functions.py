@@ -17,10 +17,18 @@ _sin, _cos, _atan2, _power = (partial(apply, k) for k in (op.SIN, op.COS, op.ATA
 _equal = partial(apply, op.EQUAL)
 
 
-def number_of(expression: Expression, what: str = "A value") -> float:
-    """Return the value of an expression that must be a constant."""
+def is_fixed(expression: Expression) -> bool:
+    """Say whether an expression depends on nothing but, perhaps, the temperature."""
+    varying = (graph.TIME, graph.VOLTAGE, graph.CURRENT, graph.RATE, graph.INTEGRAL)
+    return not any(node.kind in varying for node in graph.walk(expression))
+
+
+def number_of(expression: Expression, what: str, celsius: Expression | None = None) -> float:
+    """Return the value of an expression that must be a constant at this temperature."""
+    if celsius and expression.kind != graph.CONSTANT and is_fixed(expression):
+        expression = graph.rebuild(expression, lambda node, _: celsius)
     if expression.kind != graph.CONSTANT:
-        raise ModelError(f"{what} here cannot depend on time, a voltage or a current.")
+        raise ModelError(f"{what} cannot depend on time, a voltage or a current.")
     if not math.isfinite(expression.data):
         raise ModelError(f"{what} is not finite. Look for a division by zero or a negative root.")
     return float(expression.data)

@@ -1,7 +1,7 @@
 """`Expression`: a node of an arithmetic graph. Building one folds whatever is constant."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, Union
 
@@ -179,3 +179,19 @@ def walk(root: Expression) -> list[Expression]:
         else:
             done[waiting.pop()] = None
     return list(done)
+
+
+def rebuild(
+    root: Expression, replace: Callable[[Expression, list[Expression]], Expression]
+) -> Expression:
+    """Return a graph in which all but constants and operations is replaced, folded anew."""
+    new: dict[Expression, Expression] = {}
+    for node in walk(root):
+        operands = [new[each] for each in node.operands]
+        if node.kind == op.TABLE:
+            new[node] = table(operands[0], node.data.tolist())
+        elif node.kind < CONSTANT:
+            new[node] = replace(node, operands)
+        else:
+            new[node] = apply(node.kind, *operands) if operands else node
+    return new[root]

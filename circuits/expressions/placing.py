@@ -20,31 +20,28 @@ Linear = dict[Any, float]
 
 def resolve(layout: Layout, root: Expression) -> Expression:
     """Replace names by unknowns, and give each ddt and idt an unknown. Call it from `later`."""
-    new: dict[Expression, Expression] = {}
-    for node in walk(root):
-        operands = [new[each] for each in node.operands]
+
+    def replace(node: Expression, operands: list[Expression]) -> Expression:
         if node.kind == graph.VOLTAGE:
-            new[node] = between(*(_node(layout, name) for name in node.data))
-        elif node.kind == graph.CURRENT:
-            new[node] = sum((w * between(k) for w, _, k in layout.sensed(node.data)), wrap(0.0))
-        elif node.kind == graph.TEMPERATURE:
-            new[node] = wrap(layout.temperature - 273.15)
-        elif node.kind == graph.RATE:
+            return between(*(_node(layout, name) for name in node.data))
+        if node.kind == graph.CURRENT:
+            return sum((w * between(k) for w, _, k in layout.sensed(node.data)), wrap(0.0))
+        if node.kind == graph.TEMPERATURE:
+            return wrap(layout.temperature - 273.15)
+        if node.kind == graph.RATE:
             rate = layout.helper("a ddt")
             layout.stamp((0, rate), (rate, 0), 1.0)
             place_expression(layout, (rate, 0), operands[0], charge=True)
-            new[node] = between(rate)
-        elif node.kind == graph.INTEGRAL:
+            return between(rate)
+        if node.kind == graph.INTEGRAL:
             total = layout.helper("an idt")
             layout.store((total, 0), (total, 0), 1.0, node.data)
             layout.integrals[total] = node.data
             place_expression(layout, (0, total), operands[0])
-            new[node] = between(total)
-        elif node.kind == op.TABLE:
-            new[node] = graph.table(operands[0], node.data.tolist())
-        else:
-            new[node] = graph.apply(node.kind, *operands) if operands else node
-    return new[root]
+            return between(total)
+        return node
+
+    return graph.rebuild(root, replace)
 
 
 def _node(layout: Layout, name: str) -> int:

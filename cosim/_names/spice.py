@@ -14,6 +14,8 @@ from circuits.devices.mosfet import NMOS, PMOS
 from circuits.devices.passive import Coupling
 from circuits.devices.switch import CurrentSwitch, SmoothCurrentSwitch, SmoothSwitch
 from circuits.devices.vdmos import VDMOS
+from cosim.library import Library
+from cosim.response import Response
 
 __all__ = [
     "CCCS",
@@ -33,7 +35,9 @@ __all__ = [
     "Coupling",
     "CurrentSwitch",
     "IdealDiode",
+    "Library",
     "OpAmp",
+    "Response",
     "SmoothCurrentSwitch",
     "SmoothSwitch",
 ]

@@ -9,6 +9,7 @@ from _cosim.declarations import read_positive
 from _cosim.errors import CosimError, ModelError
 from _cosim.units import format_quantity
 from cosim.cli._scene import FILE, given, model_options, progress_bar
+from cosim.cli._steady import run_steady
 from cosim.plot import PICTURES
 from cosim.result import Result
 from cosim.scene import build
@@ -23,6 +24,11 @@ _MOST_IN_SUMMARY = 12
 @click.option("--plot", type=FILE, help="Draw the signals to a .png, .svg or .pdf file.")
 @click.option("--report", type=FILE, help="Write one .html file that opens with no network.")
 @click.option("--check", is_flag=True, help="Repeat with tighter steps; say how far signals move.")
+@click.option(
+    "--analysis",
+    type=click.Choice(["tran", "op", "dc", "ac"]),
+    help="Which to run, if the netlist has several.",
+)
 @model_options
 def run(
     source: str,
@@ -31,6 +37,7 @@ def run(
     plot: Path | None,
     report: Path | None,
     check: bool,
+    analysis: str | None,
     **settings: Any,
 ) -> None:
     """Run a netlist or a Python scene, with the mechanism that its parts drive."""
@@ -40,6 +47,8 @@ def run(
     sim = build(source, **given(settings))
     if settings["record"]:
         sim.circuit.printed = []
+    if run_steady(sim, analysis or ("tran" if stop or report or check else None), out, plot):
+        return
     duration = read_positive(stop, "s", "--stop") if stop else sim.circuit.stop
     if not duration:
         raise ModelError(f"{source} does not say how long to run. Add a .tran line, or --stop.")

@@ -1,0 +1,204 @@
+"""Turns files into cards: logical lines with no comments, and with includes put in their place."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from _cosim.errors import ModelError, warn
+from _cosim.files import MAX_BYTES, read_text
+
+MAX_INCLUDE_DEPTH = 20
+MAX_INCLUDES = 2000
+MAX_LINES = 1_000_000
+
+_LINE_END = re.compile(r"\r*\n|\r")
+_COMMENT = re.compile(r'"[^"]*"|(;|(?<!\S)(?:\$(?!\S)|//))')
+_INVISIBLE = dict.fromkeys(map(ord, "\x00\x1a\ufeff\u200b"))
+_TYPESET = str.maketrans("\u2212\u2013\u201c\u201d\u2018\u2019", "--\"\"''") | _INVISIBLE
+_READ_AS_FIRST_LINE = (".subckt", ".model", ".param", ".include", ".inc", ".lib", ".func", ".tran")
+
+
+class CardError(ModelError):
+    """An error that already names its file and line."""
+
+
+class Card(NamedTuple):
+    text: str
+    path: str
+    line: int
+    included: bool = False
+    from_library: bool = False  # only the definitions of such a file count
+
+    @property
+    def origin(self) -> str:
+        return f"{self.path}, line {self.line}: "
+
+    @property
+    def keyword(self) -> str:
+        return self.text.split(None, 1)[0].lower()
+
+    @property
+    def rest(self) -> str:
+        return "".join(self.text.split(None, 1)[1:])
+
+    def error(self, problem: object) -> CardError:
+        shown = self.text if len(self.text) <= 200 else f"{self.text[:200]} ..."
+        return CardError(f"{self.origin}{problem}\n    {shown}")
+
+    @contextmanager
+    def blamed(self, within: str = "") -> Iterator[None]:
+        """Give the errors of a block this card's place and text."""
+        try:
+            yield
+        except CardError:
+            raise
+        except ModelError as problem:
+            raise self.error(f"{problem}{f' (Inside {within}.)' if within else ''}") from None
+        except RecursionError:
+            raise self.error("Its parameters or functions are nested too deep.") from None
+        except ArithmeticError:
+            raise self.error("A number is out of range. Check the values.") from None
+
+
+def _cards_of(lines: list[str], first: int, template: Card) -> list[Card]:
+    pieces: list[tuple[int, list[str]]] = []
+    continues = False
+    for number, line in enumerate(lines, first):
+        line = line.strip()
+        if not line or line[0] in "*#$":
+            continue
+        cut = next((match.start() for match in _COMMENT.finditer(line) if match[1]), len(line))
+        line = line[:cut].rstrip()
+        text = line.removesuffix("\\\\")
+        if pieces and (continues or text.startswith("+")):
+            pieces[-1][1].append(text.removeprefix("+"))
+        elif text:
+            pieces.append((number, [text]))
+        continues = text != line
+    return [template._replace(text=" ".join(parts).strip(), line=n) for n, parts in pieces]
+
+
+class Deck:
+    """The cards of a netlist or a library, and of all that it includes."""
+
+    def __init__(self, path: str | os.PathLike[str], *, is_library: bool = False) -> None:
+        self.title = ""
+        self.cards: list[Card] = []
+        self.missing: list[str] = []  # libraries that are named but not there
+        self._open: list[tuple[str, str]] = []  # the file and section of each include under way
+        self._files = self._characters = self._lines = 0
+        self._read(Card("", os.fspath(path), 0, is_library, is_library), "")
+
+    def _read(self, template: Card, section: str) -> None:
+        text = read_text(template.path)
+        self._characters += len(text)
+        self._lines += max(text.count("\n"), text.count("\r"))
+        if self._characters > MAX_BYTES or self._lines > MAX_LINES:
+            raise ModelError(
+                f"With {template.path}, the netlist is past the limit of {MAX_LINES:,} lines or "
+                f"{MAX_BYTES >> 20} MiB. Include only what it needs."
+            )
+        lines, first = _LINE_END.split(text.translate(_TYPESET)), 1
+        opening = lines[0].lower().split()[:1]
+        if not template.included and not (opening and opening[0] in _READ_AS_FIRST_LINE):
+            self.title = re.sub(r"(?i)^\.title\b", "", lines.pop(0).strip()).strip()
+            first = 2
+        self._open.append((os.path.realpath(template.path), section))
+        for card in _outside_control(_in_section(_cards_of(lines, first, template), section)):
+            if card.keyword == ".end" and not template.included:
+                break
+            if card.keyword in (".include", ".inc", ".incl", ".lib"):
+                with card.blamed():
+                    self._include(card)
+            elif card.keyword != ".end":
+                self.cards.append(card)
+        self._open.pop()
+
+    def _include(self, card: Card) -> None:
+        name, section = _file_and_section(card)
+        is_library = card.keyword == ".lib"
+        path = _find(name, Path(card.path).parent)
+        if path is None and is_library:
+            self.missing.append(name)
+            return
+        if path is None:
+            raise ModelError(
+                f"There is no file '{name}'. Put it beside the netlist, or mend its path."
+            )
+        key = os.path.realpath(path), section
+        if key in self._open:
+            chain = " > ".join(Path(file).name for file, _ in [*self._open, key])
+            raise ModelError(f"The includes form a cycle: {chain}. Remove one of them.")
+        self._files += 1
+        if len(self._open) > MAX_INCLUDE_DEPTH or self._files > MAX_INCLUDES:
+            raise ModelError(
+                f"Includes are past the limit of {MAX_INCLUDE_DEPTH} deep or {MAX_INCLUDES:,} in "
+                "all. Join some of the files."
+            )
+        only_definitions = card.from_library or (is_library and not section)
+        self._read(Card("", str(path), 0, True, only_definitions), section)
+
+
+def _file_and_section(card: Card) -> tuple[str, str]:
+    if quoted := re.fullmatch(r"""(["'])(.+?)\1\s*(\S*)""", card.rest):
+        return quoted[2], quoted[3].lower()
+    if not card.rest:
+        raise ModelError(f"{card.keyword} needs the name of a file.")
+    *name, last = card.rest.rsplit(None, 1)
+    if card.keyword == ".lib" and name and not re.search(r"[./\\]", last):
+        return name[0], last.lower()
+    return card.rest, ""
+
+
+def _find(name: str, folder: Path) -> Path | None:
+    """Find a file as Windows would, or else one of that name beside the file that asks for it."""
+    wanted = PurePosixPath(name.replace("\\", "/"))
+    for candidate in (wanted, PurePosixPath(wanted.name)):
+        path = folder
+        try:
+            for part in candidate.parts:
+                if not (path / part).exists():
+                    part = next(
+                        (n for n in sorted(os.listdir(path)) if n.lower() == part.lower()), part
+                    )
+                path /= part
+            if path.is_file():
+                return path
+        except (OSError, ValueError):
+            continue
+    return None
+
+
+def _in_section(cards: list[Card], section: str) -> Iterator[Card]:
+    """Yield the cards between `.lib section` and `.endl`; with no section, those outside any."""
+    has_sections = any(card.keyword == ".endl" for card in cards)
+    present, found = "", not section
+    for card in cards:
+        if has_sections and card.keyword == ".lib" and re.fullmatch(r"[\w-]+", card.rest):
+            present = card.rest.lower()
+            found |= present == section
+        elif card.keyword == ".endl":
+            present = ""
+        elif present == section:
+            yield card
+    if not found:
+        raise ModelError(f"The library has no section '{section}'. Check its .lib lines.")
+
+
+def _outside_control(cards: Iterator[Card]) -> Iterator[Card]:
+    """Skip ngspice's scripts, which are never run, but keep the analyses that they ask for."""
+    opened = None
+    for card in cards:
+        if card.keyword in (".control", ".endc"):
+            opened = card if card.keyword == ".control" else None
+        elif not opened:
+            yield card
+        elif card.keyword in ("tran", "op", "dc", "ac") and "$" not in card.text:
+            yield card._replace(text=f".{card.text}")
+        elif card.keyword in ("alter", "altermod", "alterparam"):
+            warn(f"{card.origin}A .control block is not run, so '{card.text}' changes nothing.")
+    if opened:
+        raise opened.error("This .control has no .endc. Add one.")

@@ -1,0 +1,207 @@
+"""Reads the dot commands that say how a circuit is to be run."""
+
+import math
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from _cosim.errors import ModelError, suggest
+from circuits.circuit import Circuit
+from circuits.expressions.parser import spice_number
+from circuits.netlist.cards import Card
+from circuits.netlist.fields import split
+from circuits.netlist.models import ZERO_CELSIUS
+from circuits.netlist.scope import Scope, unexpected
+
+MAX_POINTS = 1_000_000  # of a sweep
+_STARTUP = 20e-6  # s, over which LTspice's `startup` brings the sources up
+
+_SILENT = ".save .probe .plot .backanno .width .protect .unprotect .watch .endl".split()
+_NOT_RUN = (
+    ".meas .measure .four .noise .tf .sens .pz .disto .wave .net .mc .wcase .savebias".split()
+)
+_USED_OPTIONS = ("temp", "tnom", "reltol", "scale", "defl", "defw")
+_SHUNTS = ("rshunt", "cshunt", "gshunt", "rseries", "gfarad", "defad", "defas")
+_SIGNAL = re.compile(r"[^\s,()]+\s*\([^()]*\)|[^\s,]+")
+_INITIAL = re.compile(r"([vi])\s*\(\s*([^\s(),]+)(?:\s*,\s*(?:0|gnd))?\s*\)\s*=?")
+
+
+class Commands:
+    def __init__(self, circuit: Circuit) -> None:
+        self.circuit = circuit
+        self._first: dict[str, Card] = {}  # of each analysis
+        self._readers = {
+            **dict.fromkeys((".options", ".option", ".opt"), self._options),
+            **dict.fromkeys((".ic", ".nodeset"), self._initial),
+            ".temp": self._temperature,
+            ".global": self._global,
+            ".title": self._title,
+            ".step": self._step,
+            ".print": self._print,
+            ".tran": self._tran,
+            ".op": lambda card, scope: None,
+            ".dc": self._dc,
+            ".ac": self._ac,
+        }
+
+    def read(self, card: Card, scope: Scope) -> None:
+        keyword = card.keyword
+        if keyword in (".tran", ".op", ".dc", ".ac"):
+            first = self._first.setdefault(keyword, card)
+            if first is not card:
+                if first.text.lower().split() != card.text.lower().split():
+                    scope.shared.warn(card, f"Only the first {keyword} line is run.")
+                return
+            self.circuit.analyses.append(keyword[1:])
+        if keyword in self._readers:
+            self._readers[keyword](card, scope)
+        elif keyword in _NOT_RUN:
+            scope.shared.warn(card, f"{keyword} is not supported, and is skipped.")
+        elif keyword not in _SILENT:
+            known = [*self._readers, ".model", ".subckt", ".param", ".func", ".include", ".lib"]
+            raise ModelError(f"{keyword} is not supported. {suggest(keyword, known)}")
+
+    def _title(self, card: Card, scope: Scope) -> None:
+        self.circuit.title = card.rest
+
+    def _global(self, card: Card, scope: Scope) -> None:
+        scope.shared.global_nodes.update(word.lower() for word in split(card.rest).words)
+
+    def _options(self, card: Card, scope: Scope) -> None:
+        named, options = split(card.rest).named, scope.shared.options
+        options |= {key: scope.number(named[key]) for key in _USED_OPTIONS if key in named}
+        dropped = [key for key in _SHUNTS if key in named]
+        if "gmin" in named and scope.number(named["gmin"]) > 1e-9:
+            dropped.append("gmin")
+        if dropped:
+            scope.shared.warn(card, f"The option {', '.join(dropped)} has no effect here.")
+        if "reltol" in options:
+            self.circuit.tolerance = max(options["reltol"], 1e-6)
+        if "temp" in named:
+            self._set_temperature(scope, options["temp"])
+
+    def _temperature(self, card: Card, scope: Scope) -> None:
+        words = split(card.rest).words
+        if not words:
+            raise ModelError(".temp needs a temperature, in degrees Celsius.")
+        if len(words) > 1:
+            scope.shared.warn(card, "Only the first temperature is run.")
+        self._set_temperature(scope, scope.number(words[0]))
+
+    def _set_temperature(self, scope: Scope, celsius: float) -> None:
+        if celsius <= -ZERO_CELSIUS:
+            raise ModelError(f"{celsius:g} degrees Celsius is below absolute zero.")
+        scope.shared.options["temp"] = celsius
+        self.circuit.temperature = celsius + ZERO_CELSIUS
+
+    def _step(self, card: Card, scope: Scope) -> None:
+        match = re.search(r"param\s+(\w+)\s+(?:list\s+)?(\S+)", card.rest.lower())
+        if match:
+            scope.texts.setdefault(match[1], (match[2], card))
+        used = f", with {match[1]} = {scope.number(match[1]):g}" if match else ""
+        scope.shared.warn(card, f".step is not run: there is one run{used}. Use a sweep for more.")
+
+    def _initial(self, card: Card, scope: Scope) -> None:
+        before, *found = _INITIAL.split(card.rest.lower())
+        if before.strip() or not found:
+            raise ModelError(f"Write {card.keyword} v(node)=value, or i(inductor)=value.")
+        circuit = self.circuit
+        for letter, name, text in zip(found[::3], found[1::3], found[2::3], strict=True):
+            value = scope.number(text.strip(" \t,"))
+            if letter == "i":
+                circuit.initial_currents[scope.element(name).lower()] = value
+            else:
+                voltages = circuit.initial_voltages if card.keyword == ".ic" else circuit.guesses
+                voltages[scope.node(name.replace(":", "."))] = value
+
+    def _print(self, card: Card, scope: Scope) -> None:
+        names = [_plain_signal(name) for name in _SIGNAL.findall(card.rest.lower())]
+        analysis = (
+            names.pop(0) if names and names[0] in ("tran", "op", "dc", "ac", "noise") else "tran"
+        )
+        circuit = self.circuit
+        printed = (
+            circuit.printed if analysis == "tran" else circuit.printed_by.setdefault(analysis, [])
+        )
+        printed += [name for name in names if name not in ("time", "frequency", "all", "v(*)")]
+
+    def _tran(self, card: Card, scope: Scope) -> None:
+        words, named, trailing = split(card.rest.lower())
+        flags = {"uic", "skipbp", "startup", "steady", "nodiscard"}
+        if named:
+            raise unexpected(f"{next(iter(named))}=")
+        texts = [word for word in words + trailing if word not in flags]
+        for before, word in pairwise(texts):
+            if word.isalpha() and not scope.value(word, 0):
+                raise unexpected(word, before)
+        times = [scope.number(text) for text in texts]
+        step, stop, start, longest = [*([0.0] if len(times) == 1 else []), *times, *[0.0] * 4][:4]
+        if len(times) > 4 or min(step, start, longest) < 0 or stop <= start:
+            raise ModelError(
+                "Write .tran STOP, or .tran STEP STOP [START [MAX_STEP]] [uic], with STOP after "
+                "START and none of them negative."
+            )
+        circuit, shared = self.circuit, scope.shared
+        circuit.stop, circuit.record_from, circuit.max_step = stop, start, longest or step or None
+        circuit.from_operating_point = not {"uic", "skipbp"} & set(words)
+        circuit.startup = _STARTUP if "startup" in words else 0.0
+        shared.time_step, shared.stop = step, stop
+
+    def _dc(self, card: Card, scope: Scope) -> None:
+        words = split(card.rest.lower()).words[::-1]
+        while words:
+            scale = words.pop() if words[-1] in ("lin", "dec", "oct") else "lin"
+            if len(words) < 3 or len(self.circuit.sweeps) == 2:
+                raise ModelError("Write .dc SOURCE START STOP STEP, for one source or for two.")
+            name = words.pop()
+            if words[-1] == "list":
+                words.pop()
+                values = []
+                while words and not words[-1][0].isalpha():
+                    values.append(scope.number(words.pop()))
+            elif len(words) < 3 or name == "param":
+                raise ModelError("Write .dc SOURCE START STOP STEP. A parameter needs a sweep.")
+            else:
+                values = _spaced(scale, *(scope.number(words.pop()) for _ in range(3)))
+            self.circuit.sweeps.append((name, values))
+
+    def _ac(self, card: Card, scope: Scope) -> None:
+        scale, *texts = split(card.rest.lower()).words or [""]
+        numbers = [scope.number(text) for text in texts]
+        if scale == "list":
+            self.circuit.frequencies = numbers
+            return
+        if scale not in ("lin", "dec", "oct") or len(numbers) != 3 or not numbers[0] >= 1:
+            raise ModelError("Write .ac dec POINTS START STOP, with oct or lin in place of dec.")
+        count, start, stop = numbers
+        if not 0 <= start <= stop:
+            hint = " For mega, write MEG." if spice_number(texts[2]) and "m" in texts[2] else ""
+            raise ModelError(f".ac runs from {start:g} Hz down to {stop:g} Hz.{hint}")
+        step = count if scale != "lin" else (stop - start) / (count - 1) if count > 1 else 0.0
+        self.circuit.frequencies = _spaced(scale, start, stop, step) if step else [start]
+
+
+def _spaced(scale: str, start: float, stop: float, step: float) -> list[float]:
+    """Return a sweep's values; for dec or oct, `step` is the points in a decade or octave."""
+    if step == 0 or (scale != "lin" and not start * stop > 0):
+        raise ModelError(
+            "A sweep needs a step, and a logarithmic one cannot start at 0 or pass it."
+        )
+    base = 10.0 if scale == "dec" else 2.0
+    steps = (stop - start) / abs(step) if scale == "lin" else math.log(stop / start, base) * step
+    if abs(steps) > MAX_POINTS:
+        raise ModelError(
+            f"The sweep is past the limit of {MAX_POINTS:,} points. Take longer steps."
+        )
+    counts = np.copysign(np.arange(math.floor(abs(steps) + 1e-9) + 1), steps)
+    values = start + abs(step) * counts if scale == "lin" else start * base ** (counts / step)
+    return [float(value) for value in values]
+
+
+def _plain_signal(name: str) -> str:
+    """Return our spelling of a signal that ngspice or LTspice spells otherwise."""
+    name = re.sub(r"^(.+)#branch$", r"i(\1)", "".join(name.split()))
+    name = re.sub(r"^@(.+)\[(i[a-z]?)\]$", r"\2(\1)", name)
+    name = re.sub(r"^id\((d[^.]*)\)$", r"i(\1)", name)
+    return re.sub(r"^(i\w?\()[a-z]\.(?=x)", r"\1", name).replace(":", ".")

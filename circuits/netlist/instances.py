@@ -1,0 +1,211 @@
+"""Expands a definition into elements: reads each of its lines, and follows its X lines."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+
+from _cosim.errors import ModelError, suggest
+from circuits.devices.amplifiers import Comparator, OpAmp
+from circuits.element import Element
+from circuits.expressions.graph import Expression
+from circuits.netlist.cards import Card
+from circuits.netlist.dependents import read_behavioural, read_dependent
+from circuits.netlist.fields import group_end
+from circuits.netlist.line import Line
+from circuits.netlist.modelled import read_modelled
+from circuits.netlist.passives import read_coupling, read_passive
+from circuits.netlist.scope import Definition, Scope, split_call, unexpected
+from circuits.netlist.stimuli import read_source
+
+MAX_DEPTH = 50  # of subcircuits inside subcircuits
+MAX_ELEMENTS = 200_000
+MAX_COPIES = 100  # for m= on a subcircuit
+
+_READERS: dict[str, Callable[[Line], Element]] = {
+    **dict.fromkeys("rcl", read_passive),
+    **dict.fromkeys("vi", read_source),
+    **dict.fromkeys("efgh", read_dependent),
+    **dict.fromkeys("dqmjsw", read_modelled),
+    "b": read_behavioural,
+    "k": read_coupling,
+}
+_REFUSED = {
+    "a": "Digital and code-model parts (A) are not supported. Use a B source, or a switch.",
+    **dict.fromkeys("un", "Digital parts (U, N) are not supported. Use a B source, or a switch."),
+    **dict.fromkeys("toyp", "Transmission lines (T, O, Y, P) are not supported. Use an LC ladder."),
+    "z": "MESFETs and IGBTs (Z) are not supported. Use a subcircuit of the other devices.",
+}
+
+
+def _key(type_name: str) -> str:
+    return type_name.lower().replace("_", "")
+
+
+class Expander:
+    """`on_command` is given each dot command that an instance holds."""
+
+    def __init__(
+        self, parts: Mapping[str, type[Element]], on_command: Callable[[Card, Scope], None]
+    ) -> None:
+        self._parts = {"op_amp": OpAmp, "comparator": Comparator, **parts}
+        self._by_key = {_key(name): part for name, part in self._parts.items()}
+        self._on_command = on_command
+        self._sizes: dict[Definition, tuple[int, int]] = {}
+        self._count = 0
+
+    def measure(self, definition: Definition, path: tuple[Definition, ...] = ()) -> tuple[int, int]:
+        """Return a definition's lines and depth once expanded; refuse recursion and excess."""
+        if definition in self._sizes:
+            return self._sizes[definition]
+        size, depth, path = 0, 0, (*path, definition)
+        for card in definition.cards:
+            size += 1
+            with card.blamed():
+                words = split_call(card.rest).words if card.text[0] in "xX" else []
+                for inner in _preferred(definition, words[-1]) if words else ():
+                    if inner in path:
+                        raise ModelError(
+                            f"The subcircuit {words[-1]} is recursive: it contains itself."
+                        )
+                    inside = self.measure(inner, path) if len(path) <= MAX_DEPTH else (0, 0)
+                    size, depth = size + inside[0], max(depth, inside[1] + 1)
+                if size > MAX_ELEMENTS or len(path) + depth > MAX_DEPTH + 1:
+                    raise _too_large()
+        self._sizes[definition] = size, depth
+        return size, depth
+
+    def expand(self, scope: Scope) -> Iterator[Element]:
+        for card in scope.definition.cards:
+            scope.shared.calls = 0
+            self._count += 1
+            with card.blamed(scope.name):
+                if self._count > MAX_ELEMENTS:
+                    raise _too_large()
+                if card.text[0] == ".":
+                    self._on_command(card, scope)
+                    continue
+                line = Line(card, scope)
+                elements = self._read_call(line) if line.letter == "x" else [_read(line)]
+            for element in elements:
+                element.origin = element.origin or card.origin
+                yield element
+
+    def _read_call(self, line: Line) -> list[Element]:
+        words, named, trailing = split_call(line.rest)
+        if trailing:
+            joined = re.search(rf"([^\s=]+)\s+{re.escape(trailing[0])}", line.rest)
+            if joined and trailing[0][0].isalpha() and joined[1][-1].isdigit():
+                raise ModelError(
+                    f'Unexpected "{trailing[0]}"; did you mean "{joined[0]}", in quotes?'
+                )
+            raise unexpected(trailing[0])
+        if not words:
+            raise ModelError(f"{line.own_name} needs its nodes, and then a subcircuit or a part.")
+        scope, type_name = line.scope, words.pop()
+        nodes = [scope.node(word) for word in words if word != "/"]
+        for definition in _preferred(scope.definition, type_name):
+            if any(d.cards != definition.cards for d in _rivals(scope.definition, type_name)):
+                line.warn(f"The subcircuit {type_name} is defined twice; the first one is used.")
+            values = {name: scope.expression(text) for name, text in named.items()}
+            return self._copies(line, definition, nodes, values)
+        if _key(type_name) not in self._by_key:
+            known = [name for home in scope.definition.lineage() for name in home.subcircuits]
+            hint = suggest(type_name, [*known, *self._parts])
+            raise scope.shared.not_found(f"subcircuit or part '{type_name}'", hint)
+        part = self._by_key[_key(type_name)]
+        spelled = {name.lower(): name for name in part.declarations}
+        given = {spelled.get(name, name): text for name, text in named.items()}
+        return [
+            part(line.name, *nodes, **{n: _for_part(scope, part, n, t) for n, t in given.items()})
+        ]
+
+    def _copies(
+        self, line: Line, definition: Definition, nodes: list[str], values: dict[str, Expression]
+    ) -> list[Element]:
+        count = 1.0
+        if "m" in values and "m" not in header(definition)[1]:
+            count = values.pop("m").data
+            if count not in range(1, MAX_COPIES + 1):
+                raise ModelError(
+                    f"m on a subcircuit must be a whole number from 1 to {MAX_COPIES}."
+                )
+        elements: list[Element] = []
+        for k in range(int(count)):
+            inner = instance(
+                definition, line.scope, f"{line.name}#{k + 1}" if k else line.name, nodes, values
+            )
+            elements += self.expand(inner)
+            for name in values.keys() - inner.texts.keys() - inner.used:
+                line.warn(f"{line.own_name}: nothing uses '{name}'. {suggest(name, inner.texts)}")
+        return elements
+
+
+def _too_large() -> ModelError:
+    return ModelError(
+        f"The circuit is past the limit of {MAX_ELEMENTS:,} elements, or of subcircuits "
+        f"{MAX_DEPTH} deep. Simplify it."
+    )
+
+
+def _read(line: Line) -> Element:
+    if line.letter in _READERS:
+        return _READERS[line.letter](line)
+    raise ModelError(
+        _REFUSED.get(line.letter) or "This is no element or command. Start a comment with *."
+    )
+
+
+def _preferred(home: Definition, name: str) -> list[Definition]:
+    """Return the definition of a name, if any: the netlist's own before a library's."""
+    return sorted(home.subcircuit(name.lower()), key=_is_included)[:1]
+
+
+def _is_included(definition: Definition) -> bool:
+    return bool(definition.card and definition.card.included)
+
+
+def _rivals(home: Definition, name: str) -> list[Definition]:
+    found = home.subcircuit(name.lower())
+    return [each for each in found if _is_included(each) == min(map(_is_included, found))]
+
+
+def header(definition: Definition) -> tuple[list[str], dict[str, str]]:
+    """Return a subcircuit's pins, and the text of each default."""
+    assert definition.card
+    with definition.card.blamed():
+        words, named, trailing = split_call(definition.card.rest)
+        if trailing:
+            raise unexpected(trailing[0])
+    return [word.lower() for word in words[1:]], named
+
+
+def instance(
+    definition: Definition,
+    caller: Scope,
+    name: str,
+    nodes: list[str],
+    values: dict[str, Expression],
+) -> Scope:
+    """Return the scope of a subcircuit placed on these nodes, with these parameters."""
+    pins, defaults = header(definition)
+    assert definition.card
+    if len(nodes) != len(pins):
+        raise ModelError(
+            f"{name} has {len(nodes)} nodes, but its subcircuit "
+            f"({definition.card.origin[:-2]}) has {len(pins)} pins: {' '.join(pins)}."
+        )
+    scope = Scope(definition, caller.shared, caller, name)
+    scope.texts = {key: (text, definition.card) for key, text in defaults.items()} | scope.texts
+    scope.pins = dict(zip(pins, nodes, strict=True))
+    scope.values |= values
+    return scope
+
+
+def _for_part(scope: Scope, part: type[Element], name: str, text: str) -> str | float:
+    """Return a part's value as text, to read against its unit, with expressions worked out."""
+    is_number = name in part.declarations and part.declarations[name].kind in (float, int)
+    if text[:1] == "'" and (not is_number or re.fullmatch(r"'[-+.\de]+ +[^\W\d].*'", text)):
+        return text.strip("'")
+    is_braced = text[:1] == "{" and group_end(text, 0) == len(text)
+    if is_braced or text[:1] == "'" or (is_number and text.lower() in scope.known()):
+        return scope.number(text)
+    return re.sub(r"\{[^{}]*\}", lambda match: repr(scope.number(match[0])), text.strip('"'))

@@ -1,0 +1,149 @@
+"""Reads R, C, L and K lines."""
+
+import re
+
+from _cosim.errors import ModelError
+from circuits.devices.controlled import BehaviouralCurrent, BehaviouralVoltage
+from circuits.devices.passive import Capacitor, Coupling, Inductor, Resistor
+from circuits.element import Element
+from circuits.expressions import graph
+from circuits.expressions.functions import is_fixed, number_of
+from circuits.expressions.graph import Expression, wrap
+from circuits.expressions.parser import Bound, parse, spice_number, voltage
+from circuits.netlist.fields import split
+from circuits.netlist.line import Line
+from circuits.netlist.models import find_model, no_model
+
+_VALUE_NAMES = {"r": ("r", "res", "resistance"), "c": ("c", "cap"), "l": ("l", "ind")}
+
+
+def read_passive(line: Line) -> Element:
+    line.split()
+    a, b = line.nodes(2)
+    letter, scope = line.letter, line.scope
+    model = _model(line)
+    count = line.take(m="m").get("m", 1.0)
+    if not count > 0:
+        raise ModelError(f"m is {count:g}; it must be above 0.")
+    if stored := line.named.pop("q" if letter == "c" else "flux", None):
+        return _stored(line, a, b, stored, count)
+    text = next((line.named.pop(key) for key in _VALUE_NAMES[letter] if key in line.named), None)
+    nominal = next((model[key] for key in _VALUE_NAMES[letter] if key in model), None)
+    if text is None and line.words:
+        text = line.word("its value")
+        model = model or _model(line)
+    if text is not None:
+        value = _value(line, text) * (1.0 if nominal is None else nominal)
+    elif "rsh" in model and {"l", "w"} <= line.named.keys():
+        size = line.take(l="l", w="w")
+        value = wrap(model["rsh"] * size["l"] / size["w"])
+    else:
+        value = wrap(line.number() if nominal is None else nominal)
+    value = value * (count if letter == "c" else 1.0 / count)
+    celsius = scope.shared.options.get("temp", 27.0)
+    drifts, factor = _temperature(line, model, celsius)
+    if letter == "r" and is_fixed(value) and drifts:
+        line.finish()
+        return Resistor(line.name, a, b, number_of(value, "Its value", wrap(celsius)), **drifts)
+    value = value * factor
+    if not is_fixed(value) or (letter != "r" and number_of(value, "Its value", wrap(celsius)) < 0):
+        line.finish()
+        return _varying(line, a, b, value)
+    number = number_of(value, "Its value", wrap(celsius))
+    if letter == "r":
+        line.finish()
+        return Resistor(line.name, a, b, number)
+    return _reactive(line, a, b, number, count)
+
+
+def _value(line: Line, text: str) -> Expression:
+    if line.letter == "r":
+        line.warn_of_milli(text, "ohm")
+    if re.fullmatch(r"[^\W\d]\w*", text) and line.words and not line.scope.value(text.lower(), 0):
+        raise no_model(line.scope, text)
+    if line.letter == "c" and re.fullmatch(r"[\d.]+F", text) and not line.card.included:
+        line.warn(f"{line.own_name}: {text} is femto, as in SPICE. Write {text[:-1]} for farads.")
+    is_number = re.fullmatch(r"[+-]?[\d.][\w.,]*", text)
+    return wrap(line.scope.number(text)) if is_number else line.scope.expression(text)
+
+
+def _model(line: Line) -> dict[str, float]:
+    is_name = line.words and spice_number(line.peek()) is None
+    model = find_model(line.scope, line.peek()) if is_name else None
+    if not model or model.letter != line.letter:
+        return {}
+    line.word("its model")
+    return model.values
+
+
+def _temperature(line: Line, model: dict[str, float], celsius: float) -> tuple[dict, float]:
+    """Return a Resistor's own parameters, if they can say it, and the factor on the value."""
+    given = model | line.take(tc1="tc1", tc2="tc2", tce="tce", temp="t_abs", dtemp="dtemp")
+    if "tc" in line.named:
+        numbers = split(line.named.pop("tc")).words
+        numbers += [line.word("tc2")] if len(numbers) == 1 and line.has_number() else []
+        given |= dict(zip(("tc1", "tc2"), map(line.scope.number, numbers), strict=False))
+    linear, quadratic = given.get("tc1", 0.0), given.get("tc2", 0.0)
+    nominal = given.get("tnom", line.scope.shared.options.get("tnom", 27.0))
+    rise = given.get("t_abs", celsius + given.get("dtemp", 0.0)) - nominal
+    factor = 1.0 + rise * (linear + rise * quadratic)
+    if given.get("tce"):
+        return {}, 1.01 ** (given["tce"] * rise)
+    is_plain = (linear or quadratic) and nominal == 27.0 and not given.keys() & {"t_abs", "dtemp"}
+    return {"drift": linear, "curvature": quadratic} if is_plain else {}, factor
+
+
+def _reactive(line: Line, a: str, b: str, value: float, count: float) -> Element:
+    is_capacitor = line.letter == "c"
+    more = line.take(
+        ic="initial_voltage" if is_capacitor else "initial_current",
+        rser="series_resistance",
+        rpar="parallel_resistance",
+        cpar="parallel_capacitance",
+        **{"lser": "series_inductance"} if is_capacitor else {},
+    )
+    for name in [name for name in more if not name.startswith("initial")]:
+        more[name] *= count if name == "parallel_capacitance" else 1.0 / count
+        if not more[name]:
+            del more[name]
+    line.finish("v")
+    return (Capacitor if is_capacitor else Inductor)(line.name, a, b, value, **more)
+
+
+def _rate(x: Expression) -> Expression:
+    return Expression(graph.RATE, [x])
+
+
+def _varying(line: Line, a: str, b: str, value: Expression) -> Element:
+    if line.letter == "l":
+        return BehaviouralVoltage(line.name, a, b, value * _rate(_own_current(line)))
+    across = voltage(a, b)
+    current = across / value if line.letter == "r" else value * _rate(across)
+    return BehaviouralCurrent(line.name, a, b, current)
+
+
+def _own_current(line: Line) -> Expression:
+    return Expression(graph.CURRENT, (), line.name.lower())
+
+
+def _stored(line: Line, a: str, b: str, text: str, count: float) -> Element:
+    """Read LTspice's Q= or Flux=, in which x is the element's own voltage or current."""
+    line.finish()
+    if line.letter == "c":
+        charge = parse(text, Bound({"x": voltage(a, b)}, line.scope))
+        return BehaviouralCurrent(line.name, a, b, _rate(count * charge))
+    flux = parse(text, Bound({"x": _own_current(line) / count}, line.scope))
+    return BehaviouralVoltage(line.name, a, b, _rate(flux))
+
+
+def read_coupling(line: Line) -> Element:
+    line.split()
+    names = []
+    while line.peek().startswith("l") and (len(line.words) > 1 or line.named):
+        names.append(line.scope.element(line.word("an inductor")))
+    given = line.take(k="k")
+    coefficient = given["k"] if given else line.number("its coefficient")
+    if line.words and not line.has_number():
+        raise ModelError("Magnetic core models are not supported. Give only the coefficient.")
+    line.finish()
+    return Coupling(line.name, names, coefficient)

@@ -1,0 +1,217 @@
+"""Definitions as they are written, and the scope of each instance of one."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from _cosim.errors import ModelError, warn
+from circuits.element import GROUND, node_name
+from circuits.expressions.functions import number_of
+from circuits.expressions.graph import Expression, wrap
+from circuits.expressions.parser import Bound, Names, parse, spice_number
+from circuits.netlist.cards import Card
+from circuits.netlist.fields import Fields, split
+
+MAX_CALLS = 10_000  # of a netlist's own functions, for one card
+
+_NAMED = re.compile(r"([^\s(]+)\s*(.*)")
+_FUNCTION = re.compile(r"([\w.]+)\s*\(([\w\s,]*)\)\s*=?\s*(.+)")
+_PARAMS = re.compile(r"(?i)(?<![^\s,)])params\s*:")
+
+
+def split_call(text: str) -> Fields:
+    """Split a `.subckt` or X line."""
+    return split(_PARAMS.sub(" ", text))
+
+
+@dataclass(eq=False)
+class Definition:
+    """A subcircuit, or the top level. Nothing in it is looked at closely until it is used."""
+
+    card: Card | None = None
+    parent: "Definition | None" = None
+    cards: list[Card] = field(default_factory=list)
+    models: dict[str, list[Card]] = field(default_factory=dict)
+    subcircuits: dict[str, list["Definition"]] = field(default_factory=dict)
+    parameter_cards: list[Card] = field(default_factory=list)
+
+    def subcircuit(self, name: str) -> "list[Definition]":
+        """Return the definitions of a name that are in sight, innermost first."""
+        home: Definition | None = self
+        while home and name not in home.subcircuits:
+            home = home.parent
+        return home.subcircuits[name] if home else []
+
+    def lineage(self) -> Iterator["Definition"]:
+        home: Definition | None = self
+        while home:
+            yield home
+            home = home.parent
+
+
+def sort_cards(cards: Iterable[Card]) -> Definition:
+    """File each card under the definition that it belongs to, and return the top level."""
+    top = home = Definition()
+    for card in cards:
+        keyword = card.keyword
+        if keyword in (".subckt", ".model"):
+            if not (named := _NAMED.match(card.rest)):
+                raise card.error(f"{keyword} needs a name.")
+            if keyword == ".model":
+                home.models.setdefault(named[1].lower(), []).append(card)
+            else:
+                home.subcircuits.setdefault(named[1].lower(), []).append(Definition(card, home))
+                home = home.subcircuits[named[1].lower()][-1]
+        elif keyword == ".ends":
+            if home is top and not card.from_library:
+                raise card.error("This .ends has no .subckt. Remove it.")
+            home = home.parent or top
+        elif keyword in (".param", ".params", ".parameter", ".func"):
+            home.parameter_cards.append(card)
+        elif keyword == ".global":
+            top.cards.append(card)
+        elif home is not top or not card.from_library:
+            home.cards.append(card)
+    if home.card:
+        raise home.card.error("This .subckt has no .ends. Add one.")
+    return top
+
+
+@dataclass
+class Shared:
+    """What all the scopes of one netlist have in common."""
+
+    missing: Sequence[str] = ()  # libraries that were not found
+    global_nodes: set[str] = field(default_factory=set)
+    options: dict[str, float] = field(default_factory=dict)
+    time_step: float = 0.0  # s, of `.tran`
+    stop: float = 0.0
+    calls: int = 0
+    _said: set[object] = field(default_factory=set)
+
+    def warn(self, card: Card, message: str) -> None:
+        """Warn of a card once, however many instances it has."""
+        if (card, message) not in self._said:
+            self._said.add((card, message))
+            warn(f"{card.origin}{message}")
+
+    def not_found(self, what: str, hint: str) -> ModelError:
+        if self.missing:
+            hint = (
+                f"The library {self.missing[-1]} was not found: put it beside the netlist. {hint}"
+            )
+        return ModelError(f"There is no {what}. {hint}")
+
+
+class Scope(Names):
+    """The parameters, functions and nodes of the top level, or of one instance of a subcircuit."""
+
+    def __init__(
+        self, definition: Definition, shared: Shared, caller: "Scope | None" = None, name: str = ""
+    ) -> None:
+        self.definition, self.shared, self.caller, self.name = definition, shared, caller, name
+        self.pins: dict[str, str] = {}
+        self.values: dict[str, Expression] = {}
+        self.texts: dict[str, tuple[str, Card]] = {}  # of each parameter
+        self.models: dict[str, object] = {}  # those that have been read
+        self.used: set[str] = set()  # the parameters that something has read
+        self._functions: dict[str, tuple[list[str], str]] = {}
+        self._under_way: set[str] = set()
+        for card in definition.parameter_cards:
+            with card.blamed():
+                self._declare(card)
+
+    def _declare(self, card: Card) -> None:
+        if function := _FUNCTION.fullmatch(card.rest.lower()):
+            self._functions[function[1]] = function[2].replace(",", " ").split(), function[3]
+            return
+        if card.keyword == ".func":
+            raise ModelError("Write a function as .func name(a, b) {expression}.")
+        words, named, trailing = split(card.rest)
+        if not named and len(words) % 2 == 0:
+            named = {name.lower(): text for name, text in zip(words[::2], words[1::2], strict=True)}
+        elif words or trailing:
+            raise unexpected((words or trailing)[0], [*named.values()][-1] if named else "")
+        self.texts |= {name: (text, card) for name, text in named.items()}
+
+    def settle(self) -> dict[str, float]:
+        """Work the parameters out in order, and return those that are numbers."""
+        numbers = {}
+        for name in self.texts:
+            with suppress(ModelError, RecursionError):  # a fault counts only where it is used
+                numbers[name] = self.number(name)
+        return numbers
+
+    def chain(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.caller
+
+    def value(self, name: str, depth: int) -> Expression | None:
+        circular = False
+        for scope in self.chain():
+            if name in scope.values:
+                scope.used.add(name)
+                return scope.values[name]
+            circular |= name in scope._under_way
+            if name in scope.texts and name not in scope._under_way:
+                text, card = scope.texts[name]
+                scope._under_way.add(name)
+                try:
+                    with card.blamed():
+                        scope.values[name] = parse(text, scope, depth)
+                finally:
+                    scope._under_way.remove(name)
+                return scope.values[name]
+        if circular:
+            raise ModelError(f"The parameter '{name}' is defined by itself. Break the circle.")
+        return None
+
+    def call(self, name: str, arguments: Sequence[Expression], depth: int) -> Expression | None:
+        for scope in self.chain():
+            if name in scope._functions:
+                names, body = scope._functions[name]
+                if len(names) != len(arguments):
+                    raise ModelError(f"{name} takes {len(names)} arguments, not {len(arguments)}.")
+                self.shared.calls += 1
+                if self.shared.calls > MAX_CALLS:
+                    raise ModelError(f"Functions are called past the limit of {MAX_CALLS:,} times.")
+                return parse(body, Bound(dict(zip(names, arguments, strict=True)), self), depth)
+        return None
+
+    def node(self, name: str) -> str:
+        name = name.lower()
+        if name in self.pins and name != GROUND:
+            return self.pins[name]
+        name = node_name(name)
+        is_global = name == GROUND or name in self.shared.global_nodes or name.startswith("$g_")
+        return name if is_global else self.element(name).lower()
+
+    def element(self, name: str) -> str:
+        return f"{self.name}.{name}" if self.name else name
+
+    def known(self) -> Iterable[str]:
+        return [name for scope in self.chain() for name in (*scope.values, *scope.texts)]
+
+    def expression(self, text: str) -> Expression:
+        number = spice_number(text)
+        return parse(text, self) if number is None else wrap(number)
+
+    def number(self, text: str) -> float:
+        """Return the value of a number or of an expression, at the circuit's temperature."""
+        number = spice_number(text)
+        if number is None:
+            if re.fullmatch(r"[+-]?[\d.][\w.,]*", text):
+                raise ModelError(f"'{text}' is not a number. Write one such as 4.7k or 1e-3.")
+            celsius = wrap(self.shared.options.get("temp", 27.0))
+            return number_of(parse(text, self), f"'{text[:80]}'", celsius)
+        return number_of(wrap(number), f"'{text[:80]}'")
+
+
+def unexpected(word: str, before: str = "") -> ModelError:
+    """Return the error for a word too many, which is most often a multiplier after a space."""
+    if word.isalpha() and before[-1:].isdigit() and spice_number(before + word) is not None:
+        return ModelError(f'Unexpected "{word}"; did you mean {before}{word}?')
+    return ModelError(f'Unexpected "{word}". Remove it, or start a comment with a semicolon.')

@@ -1,0 +1,174 @@
+"""The operating point, the DC sweep and the AC response, with the mechanism held at its start."""
+
+import copy
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from _cosim.declarations import Declaration
+from _cosim.errors import ModelError, SimulationError
+from circuits import start
+from circuits.circuit import Circuit
+from circuits.devices.passive import Resistor
+from circuits.devices.sources import Source
+from circuits.small_signal import SmallSignal
+from cosim.response import Response, plain_signal
+from cosim.runtime import Runtime, Settings
+from cosim.signals import signal_name
+from physics.model import Model
+from physics.options import Options
+
+_MAX_POINTS = 1_000_000
+_MAX_LATCHES = 20  # times that the parts may answer a solution by changing it
+
+
+class _Steady:
+    """A copy of a simulation's circuit, at rest at its operating point."""
+
+    def __init__(
+        self, circuit: Circuit, model: Model | None, options: Options, settings: Settings, kind: str
+    ) -> None:
+        if not any(True for _ in circuit):
+            raise ModelError(f".{kind} needs a circuit. Add elements first.")
+        self.circuit = circuit = copy.deepcopy(circuit)
+        circuit.steady = circuit.from_operating_point = True
+        circuit.startup = circuit.record_from = 0.0
+        for source in circuit:
+            if isinstance(source, Source) and source.dc is not None:
+                source.value = source.dc
+        self._recorded = settings.record
+        self.printed = [signal_name(name) for name in circuit.printed_by.get(kind, [])]
+        self._settings = replace(settings, threads=1, dt=None, record=[], sample=None, energy=False)
+        self._mechanism = model, options
+
+    def begin(self) -> None:
+        runtime = Runtime(self.circuit, *self._mechanism, self._settings)
+        self.engine, self.signals = runtime.engine, runtime.signals
+        self.solve()
+
+    def names(self) -> list[str]:
+        """Return the signals to report."""
+        layout = self.engine.layout
+        usual = [*self.signals.usual, *(f"i({name})" for name in layout.currents)]
+        asked = [*usual, *self.printed] if self._recorded is None else self._recorded
+        return list(dict.fromkeys(map(signal_name, asked)))
+
+    def solve(self) -> None:
+        """Solve until what the parts latch in `pre_step` no longer changes the solution."""
+        engine = self.engine
+        for _ in range(_MAX_LATCHES):
+            before = engine.solver.x.copy()
+            start.solve_again(engine)
+            engine.publish()
+            if not engine.layout.hooks or np.allclose(engine.solver.x, before, 1e-7, 1e-9):
+                return
+        raise SimulationError("The parts keep switching, so there is no steady state. Use .tran.")
+
+    def set(self, name: str, value: float) -> None:
+        if name == "temp":
+            self.circuit.temperature = value + 273.15
+        else:
+            element = self.circuit[name]
+            setattr(element, "value" if isinstance(element, Source) else "resistance", value)
+        if hasattr(self, "engine"):
+            self.engine.reload(None if name == "temp" else self.circuit[name])
+
+    def unit_of(self, name: str) -> str:
+        if name == "temp":
+            return "degC"
+        element = self.circuit[name]
+        if not isinstance(element, Source | Resistor):
+            raise ModelError(f"{element.label} cannot be swept. Name a source, a resistor or temp.")
+        return element.unit if isinstance(element, Source) else "ohm"
+
+
+def operating_point(
+    circuit: Circuit, model: Model | None, options: Options, settings: Settings
+) -> dict[str, float]:
+    steady = _Steady(circuit, model, options, settings, "op")
+    steady.begin()
+    return _Readings({name: steady.signals.find(name).read() for name in steady.names()})
+
+
+class _Readings(dict[str, float]):
+    """Finds a signal by any spelling, and the voltage between two nodes."""
+
+    def __missing__(self, name: str) -> float:
+        columns = {key: np.array([value]) for key, value in self.items()}
+        return float(Response([], columns, {})[name][0])
+
+
+def _numbers(values: Iterable[float | str], rule: Declaration, label: str) -> list[float]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        values = [values]
+    found = [rule.convert(value, label) for value in itertools.islice(values, _MAX_POINTS + 1)]
+    if not 0 < len(found) <= _MAX_POINTS:
+        raise ModelError(f"{label}: give from 1 to {_MAX_POINTS:,} values.")
+    return found
+
+
+def dc(
+    circuit: Circuit,
+    model: Model | None,
+    options: Options,
+    settings: Settings,
+    source: str | None,
+    values: Iterable[float | str] | None,
+) -> Response:
+    steady = _Steady(circuit, model, options, settings, "dc")
+    sweeps: Sequence[tuple[str, Sequence[float]]] = circuit.sweeps
+    if source is not None and values is not None:
+        name = str(getattr(source, "name", source)).lower()
+        unit = None if name == "temp" else steady.unit_of(name)
+        sweeps = [(name, _numbers(values, Declaration("param", unit=unit), name))]
+    elif not sweeps or source is not None or values is not None:
+        raise ModelError("What should be swept? Give a source and its values, or a .dc line.")
+    units = {name: steady.unit_of(name) for name, _ in sweeps}
+    if np.prod([len(levels) for _, levels in sweeps]) > _MAX_POINTS:
+        raise ModelError(
+            f"The sweep is past the limit of {_MAX_POINTS:,} points. Take longer steps."
+        )
+    rows, signals, last = [], [], {}
+    for point in itertools.product(*(levels for _, levels in sweeps[::-1])):
+        now = dict(zip(units, point[::-1], strict=True))
+        try:
+            for name, value in now.items() - last.items():
+                steady.set(name, value)
+            if last:
+                steady.solve()
+            else:
+                steady.begin()
+                signals = [steady.signals.find(name) for name in steady.names()]
+        except SimulationError as problem:
+            where = " and ".join(f"{name} = {value:g}" for name, value in now.items())
+            raise SimulationError(re.sub(r"^At t = 0 s", f"At {where}", str(problem))) from None
+        rows.append([*now.values(), *(signal.read() for signal in signals)])
+        last = now
+    swept = list(units)
+    units |= {signal.name: signal.unit for signal in signals}
+    columns = dict(zip(units, np.array(rows).T, strict=True))
+    return Response(swept, columns, units, steady.printed, circuit.title)
+
+
+def ac(
+    circuit: Circuit,
+    model: Model | None,
+    options: Options,
+    settings: Settings,
+    frequencies: Iterable[float | str] | None,
+) -> Response:
+    if frequencies is None and not circuit.frequencies:
+        raise ModelError("At which frequencies? Give some, or an .ac line.")
+    rule = Declaration("param", unit="Hz", limits=(0.0, np.inf))
+    hertz = _numbers(circuit.frequencies if frequencies is None else frequencies, rule, "frequency")
+    steady = _Steady(circuit, model, options, settings, "ac")
+    steady.begin()
+    solution = SmallSignal(steady.engine, hertz)
+    names = [plain_signal(name) for name in steady.names() if name.endswith(")")]
+    columns = {name: solution.read(steady.engine.parts_of(name)) for name in names}
+    units = {"frequency": "Hz"} | {name: "V" if name[0] == "v" else "A" for name in names}
+    columns = {"frequency": np.array(hertz), **columns}
+    return Response(["frequency"], columns, units, steady.printed, circuit.title)
