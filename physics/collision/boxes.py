@@ -19,7 +19,7 @@ def collide_boxes(pair: Pair, outlines: Outlines) -> bool:
     between = sub(get(b.frame, ORIGIN), get(a.frame, ORIGIN))
     travel = (pair.travel[0], pair.travel[1], pair.travel[2])
     best, normal, flush, flush_at_end = -math.inf, ZERO, ZERO, -_FLUSH * size
-    for k in range(15):
+    for k in range(6 if _share_an_axis(a, b) else 15):
         if k < 6:
             axis = get(a.frame, k) if k < 3 else get(b.frame, k - 3)
         else:
@@ -49,6 +49,13 @@ def collide_boxes(pair: Pair, outlines: Outlines) -> bool:
         return True
     pair.found.count = count
     return False
+
+
+@inline_kernel
+def _share_an_axis(a: Piece, b: Piece) -> bool:
+    """Then every axis across two edges is that of a face too."""
+    x, y, z = direction_to_local(a, get(b.frame, 2))
+    return abs(x * y) + abs(y * z) + abs(z * x) < 0.1 * _TIE
 
 
 @inline_kernel

@@ -134,16 +134,21 @@ def _pair_solids(d: Detection) -> None:
 
 @kernel
 def _pair_planes(d: Detection) -> None:
-    frame, padded = d.geoms.frame, d.broad.padded
     for plane in d.geoms.planes:
         for g in d.geoms.solids:
-            height = 0.0
-            for axis in range(3):
-                slope = frame[plane, 2, axis]
-                lowest = padded[g, axis if slope > 0.0 else axis + 3]
-                height += slope * (lowest - frame[plane, ORIGIN, axis])
-            if height <= 0.5 * d.margin:
+            if height_above(d.geoms, plane, d.broad.padded, g) <= 0.5 * d.margin:
                 _propose(d, plane, g)
+
+
+@kernel
+def height_above(geoms: Geoms, plane: int, boxes: Boxes, g: int) -> float:
+    """Return how far the lowest corner of a geom's box is above a plane."""
+    height = 0.0
+    for axis in range(3):
+        slope = geoms.frame[plane, 2, axis]
+        lowest = boxes[g, axis if slope > 0.0 else axis + 3]
+        height += slope * (lowest - geoms.frame[plane, ORIGIN, axis])
+    return height
 
 
 @kernel

@@ -89,6 +89,11 @@ def _clip(
         cut.identity[k] = other + 4 * cut.identity[k]
     for side in range(face.count):
         corner, inward = get(face.point, side), _inward(face, side, towards)
+        lowest = 0.0
+        for k in range(cut.count):
+            lowest = min(lowest, dot(sub(get(cut.point, k), corner), inward))
+        if lowest >= -slack:
+            continue
         spare.count = 0
         for k in range(cut.count):
             p, q = get(cut.point, k), get(cut.point, _next(cut, k))

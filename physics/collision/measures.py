@@ -45,13 +45,13 @@ def _moments(patch: Patch, sides: int) -> tuple[float, float, float, float]:
         px, py, qx, qy = patch.x[p], patch.y[p], patch.x[q], patch.y[q]
         triangle = 0.5 * (px * qy - py * qx)
         area += triangle
-        first_x += triangle * (px + qx) / 3.0
-        first_y += triangle * (py + qy) / 3.0
-        second += triangle * (px * (px + qx) + qx * qx + py * (py + qy) + qy * qy) / 6.0
+        first_x += triangle * (px + qx)
+        first_y += triangle * (py + qy)
+        second += triangle * (px * (px + qx) + qx * qx + py * (py + qy) + qy * qy)
     if not area > 0.0:
         return 0.0, 0.0, 0.0, 0.0
-    x, y = first_x / area, first_y / area
-    return area, x, y, second - area * (x * x + y * y)
+    x, y = first_x / (3.0 * area), first_y / (3.0 * area)
+    return area, x, y, second / 6.0 - area * (x * x + y * y)
 
 
 @kernel
@@ -71,7 +71,7 @@ def measure(pair: Pair, patch: Patch, sides: int, normal: Vec) -> tuple[float, f
             radius = max(_rim(pair.a, start, end, normal), _rim(pair.b, start, end, normal))
         if 0.0 < side < _RIM_CHORD * radius:
             angle = 2.0 * math.asin(0.5 * side / radius)
-            segment = 0.5 * radius * radius * (angle - math.sin(angle))
+            segment = 0.5 * (radius * radius * angle - side * math.sqrt(radius**2 - 0.25 * side**2))
             area += segment
             polar += segment * ((patch.x[p] - x) ** 2 + (patch.y[p] - y) ** 2 - 0.1 * side * side)
             side = radius * angle
@@ -99,6 +99,7 @@ def share_out(patch: Patch, sides: int, kept: int) -> None:
     """
     area, x, y, _ = _moments(patch, sides)
     if area > 0.0:
+        per_area = 0.5 * sides / (area * kept)
         for k in range(sides):
             before, here, after = (
                 patch.outline[(k or sides) - 1],
@@ -107,7 +108,7 @@ def share_out(patch: Patch, sides: int, kept: int) -> None:
             )
             span_x, span_y = patch.x[after] - patch.x[before], patch.y[after] - patch.y[before]
             triangles = 0.5 * ((patch.x[here] - x) * span_y - (patch.y[here] - y) * span_x)
-            patch.share[here] = 0.5 * triangles / area * sides / kept
+            patch.share[here] = triangles * per_area
 
 
 @kernel

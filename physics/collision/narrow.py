@@ -3,7 +3,7 @@
 import math
 
 from _cosim.native import call, compare_and_swap, inline_kernel, kernel, load_acquire
-from physics.collision.broad import overlap
+from physics.collision.broad import height_above, overlap
 from physics.collision.features import GROW
 from physics.collision.pair import ORIGIN, Piece
 from physics.collision.patches import write_patches
@@ -43,7 +43,7 @@ def _do_chunk(worker: Worker, chunk: int) -> None:
         a, b = broad.pairs[k, 0], broad.pairs[k, 1]
         if geoms.kind[a] > geoms.kind[b]:
             a, b = b, a
-        if geoms.kind[a] != PLANE and not _are_near(geoms, a, b, d.margin):
+        if not _are_near(geoms, a, b, d.margin):
             continue
         for word in range(4):
             hint[word] = broad.hints[k, word] if d.cache else 0.0
@@ -59,6 +59,8 @@ def _do_chunk(worker: Worker, chunk: int) -> None:
 @inline_kernel
 def _are_near(geoms: Geoms, a: int, b: int, margin: float) -> bool:
     """Say whether both their balls and their boxes come within the margin over the horizon."""
+    if geoms.kind[a] == PLANE:
+        return height_above(geoms, a, geoms.box, b) <= 0.5 * margin
     between = sub(get(geoms.middle, b), get(geoms.middle, a))
     far = geoms.radius[a] + geoms.radius[b] + margin
     far += norm(sub(get(geoms.travel, b), get(geoms.travel, a)))

@@ -2,7 +2,7 @@
 
 import math
 
-from _cosim.native import kernel
+from _cosim.native import inline_kernel, kernel
 from physics.collision.measures import measure, primitive_curvature, share_out, wrap
 from physics.collision.pair import HALF, Candidates, Pair, along, perpendicular
 from physics.collision.records import Patch, Worker
@@ -32,7 +32,11 @@ def write_patches(worker: Worker, moved: Vec) -> None:
     while left > 0:
         deepest, count = _cluster(found, patch)
         left -= count
-        kept = _choose(pair, patch, deepest, count, _SAME_POINT * size)
+        kept = count
+        if count > pair.keep or not _keep_all(patch, count, _SAME_POINT * size):
+            kept = _choose(pair, patch, deepest, count, _SAME_POINT * size)
+        for k in range(kept):
+            patch.share[patch.kept[k]] = 1.0 / kept
         measures = (0.0, 0.0, 0.0, 0.0)
         if kept > 1:
             sides = wrap(patch, patch.members, count)
@@ -65,6 +69,23 @@ def _cluster(found: Candidates, patch: Patch) -> tuple[int, int]:
 
 
 @kernel
+def _keep_all(patch: Patch, count: int, same: float) -> bool:
+    """Keep every member; return False if two are at one point."""
+    for k in range(count):
+        row = patch.kept[k] = patch.members[k]
+        for earlier in range(k):
+            if _square_distance(patch, row, patch.members[earlier]) <= same * same:
+                return False
+    return True
+
+
+@inline_kernel
+def _square_distance(patch: Patch, row: int, other: int) -> float:
+    x, y = patch.x[row] - patch.x[other], patch.y[row] - patch.y[other]
+    return x * x + y * y
+
+
+@kernel
 def _choose(pair: Pair, patch: Patch, deepest: int, count: int, same: float) -> int:
     """Fill `patch.kept`, each time with the member that the least tipping would bring to touch.
 
@@ -86,21 +107,19 @@ def _choose(pair: Pair, patch: Patch, deepest: int, count: int, same: float) -> 
         best, score = -1, 0.0
         for k in range(count):
             row = patch.members[k]
-            trial = spacing[row] / (gap[row] - floor) ** 2
-            if spacing[row] > same * same and trial > _TIE * score:
-                best, score = row, trial
+            height = (gap[row] - floor) * (gap[row] - floor)
+            if spacing[row] > max(same * same, _TIE * score * height):
+                best, score = row, spacing[row] / height
         if best < 0:
             break
         for k in range(count):
             row = patch.members[k]
-            square = (x[row] - x[best]) ** 2 + (y[row] - y[best]) ** 2
+            square = _square_distance(patch, row, best)
             spacing[row] = min(spacing[row], square) if kept else square
         patch.kept[kept], least = best, min(least, gap[best])
         kept += 1
     if least > gap[deepest] + 1e-5 * same:
         kept = _admit(patch, kept, pair.keep, deepest, same)
-    for k in range(kept):
-        patch.share[patch.kept[k]] = 1.0 / kept
     return kept
 
 
@@ -109,8 +128,7 @@ def _admit(patch: Patch, kept: int, most: int, row: int, same: float) -> int:
     """Keep a row in place of one at the same point, or else as the last; return the new count."""
     place = max(0, min(kept, most - 1))
     for k in range(kept):
-        other = patch.kept[k]
-        if (patch.x[row] - patch.x[other]) ** 2 + (patch.y[row] - patch.y[other]) ** 2 <= same**2:
+        if _square_distance(patch, row, patch.kept[k]) <= same * same:
             place = k
     patch.kept[place] = row
     return max(kept, place + 1)
@@ -127,6 +145,7 @@ def _write(
         return
     in_order = pair.a.geom < pair.b.geom
     geom_a, geom_b = min(pair.a.geom, pair.b.geom), max(pair.a.geom, pair.b.geom)
+    larger, smaller = primitive_curvature(pair, get(found.normal, patch.kept[0]))
     for k in range(kept):
         row, place = patch.kept[k], first + k
         normal, on_a = get(found.normal, row), get(found.point, row)
@@ -139,7 +158,6 @@ def _write(
         out.gap[place] = found.gap[row] - dot(moved, normal)
         out.identity[place], out.patch[place] = found.identity[row], first
         out.share[place] = patch.share[row]
-        larger, smaller = primitive_curvature(pair, normal)
         out.curvature[place, 0] = larger + max(found.curvature[row, 0], found.curvature[row, 1])
         out.curvature[place, 1] = smaller + min(found.curvature[row, 0], found.curvature[row, 1])
         out.area[place], out.polar_moment[place], out.perimeter[place], out.length[place] = measures

@@ -146,6 +146,8 @@ class Document:
 
     def _parse(self, text: str) -> Any:
         """Prefixes are not resolved, for files often use one that they never declare."""
+        if not text.strip():
+            raise ModelError(f"{self.path} is empty. Export the URDF again.")
         parser = expat.ParserCreate()
         stack, count = [Element("file")], 0
 

@@ -213,22 +213,24 @@ def test_identities_of_a_stack_survive_rounding(shape):
 
 def jumble(count, **options):
     rng = np.random.default_rng(6)
-    scene = Scene([cs.Geom(shape) for shape in rng.choice([*SHAPES.values()], count)], **options)
+    shapes = [*rng.choice([*SHAPES.values()], count - 1), cs.Plane()]
+    scene = Scene([cs.Geom(shape) for shape in shapes], **options)
     scene.position[1:] = rng.uniform(0, 0.12 * count ** (1 / 3), (count, 3))
     scene.orientation[1:] = Rotation.random(count, rng).as_quat()
-    scene.velocity[1:] = rng.normal(size=(count, 3))
+    scene.velocity[1:-1] = 5 * rng.normal(size=(count - 1, 3))
     return scene
 
 
-def test_threads_and_cache_change_no_bit():
+def test_threads_cache_and_padding_change_no_bit():
     scenes = [jumble(80), jumble(80, threads=3), jumble(80, threads=0), jumble(80, cache=False)]
+    scenes.append(jumble(80, margin=(0.1, 0.5, 0.01)))
     for _ in range(20):
         expected, *others = [scene.detect(0.002) for scene in scenes]
         assert len(expected["gap"]) > 100
         for found in others:
             assert all(np.array_equal(found[name], expected[name]) for name in expected)
         for scene in scenes:
-            scene.position += 0.002 * scene.velocity
+            scene.position += 0.0005 * scene.velocity
 
 
 def test_broad_pass_misses_no_pair_of_moving_balls():
