@@ -23,7 +23,15 @@ from components.component import Component
 from components.controller import PlacedController
 from components.halves import check_constants, fill_parameters, initialize, make_halves
 from cosim.coupling import exchange
-from cosim.coupling.build import Slot, build_checkpoint, build_means, build_predictor, mailbox_slots
+from cosim.coupling.build import (
+    Slot,
+    build_checkpoint,
+    build_means,
+    build_predictor,
+    build_ripple,
+    mailbox_slots,
+    switching_period,
+)
 from cosim.coupling.exchange import Exchange, advance
 from cosim.coupling.prediction import predict, take_sample
 from cosim.coupling.tape import write_row
@@ -118,6 +126,7 @@ class Runtime:
             means=means,
             predictor=predictor,
             probe=probe,
+            ripple=build_ripple(len(self._to_physics), len(self._to_circuit)),
             length=WindowLength(
                 nominal=first,
                 cap=8 * first,
@@ -134,6 +143,7 @@ class Runtime:
             retakes_at=-1.0,
         )
         self._advance = entry_point(advance, Exchange, label="the coupling")
+        self._find_period()
         self._worker = None
         if mounted:
             job = self.exchange.job = mounted.link(linker)
@@ -143,6 +153,14 @@ class Runtime:
                 self._worker = Worker(job)
                 job.is_light = self._is_light(mounted)
                 job.worker_only = any(hooks.interpreted for hooks in mounted.linked)
+
+    def _find_period(self) -> None:
+        length = self.exchange.length
+        adapts = length.jitters and self._to_circuit and not length.shortest
+        period = switching_period(self.engine.layout) if adapts else 0.0
+        period *= period < self.options.dt
+        if period != length.period:
+            length.period, length.aligned, self.exchange.ripple.samples = period, False, 0
 
     @staticmethod
     def _is_light(mounted: MountedParts) -> bool:
@@ -315,6 +333,7 @@ class Runtime:
                 fill_parameters(part)
                 self._initialize(part, self.time)
         self.engine.reload(element)
+        self._find_period()
         if self.ledger:
             self.ledger.on_change(element, self.time)
         if solver.retake_charges:

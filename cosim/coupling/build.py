@@ -11,12 +11,15 @@ import numpy as np
 from _cosim.declarations import Declaration
 from _cosim.record import Record, address_of, scalars_of, storage_of
 from circuits.hook_stamps import Feeds
+from circuits.layout import Layout
+from circuits.waveforms import PULSE
 from components.component import Component, links_of
 from components.halves import evolving_records
 from cosim.coupling.checkpoint import Checkpoint, make_checkpoint
 from cosim.coupling.means import Means
 from cosim.coupling.prediction import Predictor
 from cosim.coupling.probe import Probe
+from cosim.coupling.ripple import Ripple
 from physics.joints import PRISMATIC, REVOLUTE
 from physics.rigidbody import Rigidbody
 
@@ -66,6 +69,7 @@ def build_means(slots: Sequence[Slot], predicted: Sequence[Slot]) -> Means:
         target=[slot.target for slot in slots],
         averaged=[slot.declaration.mean and slot.declaration.kind is float for slot in slots],
     )
+    _with_zeros(means, len(slots), "first travel sent_travel sent_change")
     return _with_zeros(
         means, len(slots), "last integral envelope peak surprise low high floor ceiling"
     )
@@ -90,6 +94,25 @@ def build_predictor(slots: Sequence[Slot], tolerance: float) -> tuple[Predictor,
     )
     probe = Probe(may_nudge=[bool(s.target) and s.declaration.kind is float for s in slots])
     return predictor, _with_zeros(probe, count, "unit nudge baseline")
+
+
+def build_ripple(to_physics: int, to_circuit: int) -> Ripple:
+    ripple = Ripple(times=np.zeros(3), history=np.zeros((3, to_circuit)))
+    _with_zeros(ripple, to_circuit, "low high")
+    return _with_zeros(ripple, to_physics, "wiggle change wiggle_limit")
+
+
+def switching_period(layout: Layout) -> float:
+    """Return a period in which every pulse source and switched part repeats, or 0 if none does."""
+    periods = {numbers[6] for kind, numbers, *_ in layout.sources if kind == PULSE}
+    for _, _, part in layout.hooks:
+        frequency = part._values.get("frequency")
+        if isinstance(frequency, float) and frequency > 0 and not part._values.get("averaged"):
+            periods.add(1 / frequency)
+    shortest = min(periods, default=math.inf)
+    near = [period for period in periods if period < 20 * shortest]  # slower ones are not ripple
+    longest = max(near, default=0.0)
+    return longest * all(abs(longest / p - round(longest / p)) < 1e-9 for p in near)
 
 
 def build_checkpoint(records: Sequence[Record], halves: Sequence[Any], copies: int) -> Checkpoint:

@@ -18,6 +18,7 @@ from cosim.coupling.means import Means, add_to_means, begin_means, deliver_means
 from cosim.coupling.physics_job import PhysicsJob, collect, post
 from cosim.coupling.prediction import Predictor, measure_miss, predict, promise, take_sample
 from cosim.coupling.probe import Probe, nudge_feeds, plan_probe, read_probe
+from cosim.coupling.ripple import Ripple, follow_ripple
 from cosim.coupling.tape import Tape, erase_after, is_full, write_row
 from cosim.coupling.window_length import (
     UNSTABLE_GAIN,
@@ -25,6 +26,7 @@ from cosim.coupling.window_length import (
     choose_end,
     is_forced,
     is_jump,
+    next_multiple,
     note_gain,
     note_hit,
     note_miss,
@@ -45,6 +47,7 @@ class Exchange(Record):
     predictor: Predictor
     length: WindowLength
     probe: Probe
+    ripple: Ripple
     checkpoint: Checkpoint  # of the circuit, at the start of each of the two windows under way
     circuit_tape: Tape
     physics_tape: Tape
@@ -145,7 +148,10 @@ def _run_circuit(e: Exchange) -> int:
             continue
         write_row(e.circuit_tape, state.time)
         if shorter < math.inf and e.length.jitters and elapsed > 1e-3 * e.nominal:
-            e.end = state.time if elapsed < 0.9 * (e.end - e.start) else e.end
+            if e.length.aligned:
+                e.end = solver.limit = next_multiple(e.length, before, 1.0, e.end)
+            elif elapsed < 0.9 * (e.end - e.start):
+                e.end = state.time
             e.nominal = e.length.nominal = min(e.length.nominal, shorter)
     return _GO_ON
 
@@ -207,6 +213,8 @@ def _judge(e: Exchange) -> int:
     else:
         note_hit(length, e.pending_nominal, miss, e.span)
     take_sample(predictor, job.end)
+    if length.period > 0.0 and follow_ripple(e.ripple, predictor, e.means, length, job.end):
+        _rewind(e)
     return _GO_ON
 
 

@@ -25,6 +25,10 @@ class Means(Record):
     joint: Ints  # the predictor's slot for the speed of the part's joint, or -1
     last: Floats
     integral: Floats
+    first: Floats  # at the start of the window
+    travel: Floats  # the sum of the sizes of its changes since
+    sent_travel: Floats  # of the window that physics has
+    sent_change: Floats
     envelope: Floats  # the largest size in the last few tens of windows
     peak: Floats
     surprise: Floats  # a size that the physics side has seen nothing like of late
@@ -39,7 +43,7 @@ def begin_means(means: Means, predictor: Predictor) -> None:
     margin = 0.5 * math.sqrt(predictor.tolerance)  # the impulse that is lost goes as its square
     for k in range(len(means.source)):
         value = means.last[k] = peek(means.source[k])
-        means.integral[k] = 0.0
+        means.first[k], means.integral[k], means.travel[k] = value, 0.0, 0.0
         means.surprise[k] = 2.0 * means.envelope[k] + _SMALL * means.peak[k] + 1e-9
         means.envelope[k] *= _FORGET
         means.floor[k], means.ceiling[k] = -math.inf, math.inf
@@ -57,6 +61,7 @@ def add_to_means(means: Means, duration: float, elapsed: float) -> float:
     for k in range(len(means.source)):
         value = peek(means.source[k])
         means.integral[k] += 0.5 * duration * (means.last[k] + value)
+        means.travel[k] += abs(value - means.last[k])
         means.last[k] = value
         means.envelope[k] = max(means.envelope[k], abs(value))
         means.peak[k] = max(means.peak[k], abs(value))
@@ -74,5 +79,6 @@ def deliver_means(means: Means, duration: float) -> int:
     for k in range(len(means.source)):
         if not abs(means.integral[k]) < math.inf:
             return k
+        means.sent_travel[k], means.sent_change[k] = means.travel[k], means.last[k] - means.first[k]
         poke(means.target[k], means.integral[k] / duration if means.averaged[k] else means.last[k])
     return -1

@@ -10,6 +10,7 @@ _JUMP_WINDOW = 1e-6  # s; an impact or a step in a slot is located to within thi
 _GOLDEN = 0.5 * (math.sqrt(5.0) - 1.0)
 SAFE_GAIN = 0.1  # of the loop through circuit and mechanism, in one window
 UNSTABLE_GAIN = 0.5
+FINE_SHARE = 1 / 6  # of a PWM period: the longest window that still shows its ripple
 _REPROBE = 1000  # windows after which the gain is measured again
 
 
@@ -20,6 +21,8 @@ class WindowLength(Record):
     tick: float  # s, of which every window is a multiple; or 0
     cap: float  # s, at which the gain is known to be safe
     cap_is_measured: bool  # the gain was near the safe one, so a longer window will not do
+    period: float  # s, of the PWM, at whose multiples windows end; or 0
+    aligned: bool  # each window is a multiple of that period (see `ripple.py`)
     has_loop: bool  # slots go both ways
     jitters: bool
     phase: float  # of the jitter, from 0 to 1
@@ -34,6 +37,9 @@ class WindowLength(Record):
 def choose_end(length: WindowLength, time: float, target: float) -> float:
     """Return the end of the next window, at `target` or well before it."""
     wanted = max(min(length.nominal, length.cap, length.longest), length.shortest)
+    if length.period > 0.0 and not length.aligned:
+        wanted = min(wanted, FINE_SHARE * length.period)
+        target = next_multiple(length, time, 1.0, target)
     share = 0.5
     if length.jitters and wanted > length.shortest:
         # Windows of one length could fall in step with a PWM ripple, and never see it.
@@ -42,12 +48,21 @@ def choose_end(length: WindowLength, time: float, target: float) -> float:
         share = 0.4 + 0.2 * length.phase
     if time + wanted * (1.0 + 1e-6) >= target:
         return target
+    if length.aligned:
+        return next_multiple(length, time, max(1.0, math.floor(wanted / length.period)), target)
     if length.tick > 0.0:
         ticks = math.floor(time / length.tick + 0.5) + max(1, int(wanted / length.tick + 1e-6))
         return target if (ticks + 0.5) * length.tick >= target else ticks * length.tick
     if time + 2.0 * wanted * (1.0 - 1e-6) > target:
         return time + min(wanted, share * (target - time))
     return time + wanted
+
+
+@kernel
+def next_multiple(length: WindowLength, time: float, count: float, target: float) -> float:
+    """Return the count-th multiple of the period after `time`, or `target` if that comes first."""
+    end = (math.floor(time / length.period + 1e-6) + count) * length.period
+    return end if end < target - 1e-6 * length.period else target
 
 
 @kernel
@@ -69,6 +84,8 @@ def note_hit(length: WindowLength, nominal: float, miss: float, span: float) -> 
     growth = 2.0 if miss < 0.01 else 1.2
     ceiling = min(length.cap, length.longest, 1.3 * span)
     length.nominal = min(allowed, growth * length.nominal, ceiling)
+    if length.aligned:
+        length.nominal = max(length.nominal, length.period)
     length.since_probe += 1
     length.suspect |= miss > 20.0 and length.since_probe > 100
 
@@ -76,6 +93,9 @@ def note_hit(length: WindowLength, nominal: float, miss: float, span: float) -> 
 @kernel
 def note_miss(length: WindowLength, duration: float, miss: float, slot: int, error: float) -> None:
     length.nominal = duration * min(max(_AIM / math.sqrt(miss), 0.1), 0.5)
+    length.aligned &= duration > 1.5 * length.period
+    if length.aligned:
+        length.nominal = max(length.nominal, length.period)
     length.rejected_length, length.rejected_slot, length.rejected_error = duration, slot, error
     if length.cap > 16.0 * length.nominal:  # something has changed, and so may the gain have
         length.cap, length.cap_is_measured = 16.0 * length.nominal, False
@@ -99,4 +119,5 @@ def note_gain(length: WindowLength, duration: float, gain: float) -> None:
     room = SAFE_GAIN / max(gain, 1e-9)
     length.cap = duration * (max(room, 0.1) if room < 1.0 else min(math.sqrt(room), 8.0))
     length.cap_is_measured = 0.1 < room < 3.0 or length.cap < length.shortest
+    length.aligned &= length.cap >= length.period
     length.since_probe, length.suspect = 0, False

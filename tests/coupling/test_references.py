@@ -154,3 +154,17 @@ def test_steady_current_is_free_of_noise():
 def test_a_resting_plunger_breaks_away_on_time():
     netlist = DATA / "coupled" / "solenoid_pull.cir"
     assert worst_error(load_case(netlist).run(), netlist.with_suffix(".csv")) < 3e-4
+
+
+def test_a_ripple_is_skipped_while_it_is_small_and_followed_once_it_is_not():
+    constants = {"resistance": 2.0, "inductance": 1e-4, "kt": 0.05, "inertia": 2.5e-5}
+    sim = motor_on(cs.Pulse(11.9, 12.1, 0, 0, 0, 5e-4, 1e-3), constants)
+    quiet = sim.run(0.5).statistics["exchanges"]
+    assert sim.run(0.5).statistics["exchanges"] - quiet < 600
+    sim["v1"].value = cs.Pulse(-12, 36, 0, 0, 0, 5e-4, 1e-3)
+    result = sim.run(0.05)
+    time = 1 + np.arange(50_001) * 1e-6
+    volts = np.where(np.arange(50_001) % 1000 < 500, 24.0, -24.0)
+    speed = 12 / 0.05 + linear_motor(constants, time, volts)[1]
+    assert np.ptp(speed[-1000:]) > 0.04 * 240
+    assert rms_error(result, "m1.speed", time, speed) < 0.002
