@@ -87,10 +87,10 @@ def _square_distance(patch: Patch, row: int, other: int) -> float:
 
 @kernel
 def _choose(pair: Pair, patch: Patch, deepest: int, count: int, same: float) -> int:
-    """Fill `patch.kept`, each time with the member that the least tipping would bring to touch.
+    """Fill `patch.kept`, by turns with the member that the least tipping would bring to touch and
+    with the farthest from those kept, which an impact may slap down. Return how many are kept.
 
-    That is the greatest distance from those kept over the gap, so on a level patch it is the
-    farthest. The deepest is always among them, unless one that is kept is as deep.
+    The deepest is always among them, unless one that is kept is as deep.
     """
     gap, x, y, spacing = pair.found.gap, patch.x, patch.y, patch.spacing
     mean_x = mean_y = widest = 0.0
@@ -107,7 +107,7 @@ def _choose(pair: Pair, patch: Patch, deepest: int, count: int, same: float) -> 
         best, score = -1, 0.0
         for k in range(count):
             row = patch.members[k]
-            height = (gap[row] - floor) * (gap[row] - floor)
+            height = 1.0 if kept & 1 else (gap[row] - floor) * (gap[row] - floor)
             if spacing[row] > max(same * same, _TIE * score * height):
                 best, score = row, spacing[row] / height
         if best < 0:
