@@ -3,7 +3,7 @@
 import copy
 import os
 import time as clock
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,6 +17,7 @@ from components.component import Component
 from cosim.catalogue import part_types
 from cosim.check import compare, warn_of_movement
 from cosim.inputs import parameters_of
+from cosim.interjection import Interjection
 from cosim.link.protocol import DEFAULT_ADDRESS
 from cosim.mounting import FRAME
 from cosim.result import Result
@@ -34,19 +35,14 @@ from physics.rigidbody import Rigidbody
 from physics.world import World
 
 if TYPE_CHECKING:
-    from cosim.analyses import Response
+    from cosim.response import Response
+    from cosim.viewer.sliders import Choice
+    from cosim.viewer.viewer import Viewer
 
 E = TypeVar("E", bound=Element)
 F = TypeVar("F", bound=Callable[..., Any])
 Seconds = float | str
 Progress = Callable[[float], None]
-
-
-class Interjection(Exception):
-    """A watcher raises this to have `act` called once both sides stand at one time."""
-
-    def __init__(self, act: Callable[[], None]) -> None:
-        self.act = act
 
 
 @contextmanager
@@ -70,6 +66,7 @@ class Simulation:
     sample: record on an even grid of this period, in place of at every time point.
     jit: False runs every hook as plain Python, for a debugger.
     seed: of the parts' random streams.
+    energy: False leaves out the energy ledger.
     """
 
     def __init__(
@@ -86,6 +83,7 @@ class Simulation:
         sample: Seconds | None = None,
         jit: bool = True,
         seed: int = 0,
+        energy: bool = True,
     ) -> None:
         if not isinstance(circuit, Circuit | None) or not isinstance(model, Model | None):
             raise ModelError(
@@ -104,6 +102,7 @@ class Simulation:
             record=None if record is None else [record] if isinstance(record, str) else [*record],
             jit=jit,
             seed=seed,
+            energy=energy,
             **{n: None if t is None else read_positive(t, "s", n) for n, t in times.items()},
         )
         self._check_on_ticks(self._settings.exchange, "exchange")
@@ -114,7 +113,7 @@ class Simulation:
         self._wall_seconds = 0.0
         self._warnings: list[str] = []
         self._moved: dict[str, float] = {}
-        self._watcher: Callable[[Callable[[], None]], None] | None = None  # of the live view
+        self._watcher: Viewer | None = None
 
     def add(self, element: E, *more: Element) -> E:
         """Add elements or parts before the first run, and return the first of them."""
@@ -253,10 +252,13 @@ class Simulation:
                 raise
             runtime.recorder.drain(self.time)
             runtime.warn_of_forced_steps()
-            runtime.ledger.warn(runtime.ledger.energy(self.time))
+            if runtime.ledger:
+                runtime.ledger.warn(runtime.ledger.energy(self.time))
             if start:
                 self._moved = self._repeat_tighter(start, seconds, progress)
                 warn_of_movement(self._moved)
+        if self._watcher:
+            self._watcher._show("Finished")
         return self.result
 
     def _advance(
@@ -290,7 +292,7 @@ class Simulation:
             if progress:
                 progress(runtime.time)
             if self._watcher:
-                self._watcher(interrupts.check)
+                self._watcher._on_pause(interrupts.check)
 
         while (now := runtime.time) < end:
             interrupts.deferred = False
@@ -370,6 +372,29 @@ class Simulation:
         if self._running:
             raise ModelError(f"{method} cannot be called from a controller. Call it between runs.")
 
+    def view(
+        self,
+        duration: Seconds | None = None,
+        *,
+        speed: float | None = None,
+        sliders: "Choice" = None,
+        host: str = "127.0.0.1",
+        port: int = 8080,
+        browser: bool = True,
+        block: bool = True,
+    ) -> "Viewer":
+        """Run in a browser page, for a duration or on and on, until it is closed or Ctrl-C.
+
+        speed: simulated seconds in a second; math.inf is flat out.
+        sliders: the names to show, or (low, high) by name; by default, all.
+        block: with False this returns at once, and the page watches each later `run`.
+        """
+        from cosim.viewer.viewer import open_viewer
+
+        self._check_idle("view")
+        page = {"host": host, "port": port, "sliders": sliders}
+        return open_viewer(self, duration, speed, block, browser, **page)
+
     def serve(
         self,
         address: str | int = DEFAULT_ADDRESS,
@@ -434,7 +459,7 @@ class Simulation:
             parameters=parameters_of(self),
             warnings=self._warnings,
             moved=self._moved,
-            energy=runtime.ledger.energy(self.time),
+            energy=runtime.ledger.energy(self.time) if runtime.ledger else None,
         )
         if recorder.poses:
             result._replay = self.model, copy.copy(recorder.poses)
@@ -468,15 +493,17 @@ def load(
     urdf: str | os.PathLike[str] | None = None,
     *,
     parts: Iterable[type[Component] | str | os.PathLike[str]] | str | os.PathLike[str] = (),
+    parameters: Mapping[str, float | str] | None = None,
     **settings: Any,
 ) -> Simulation:
     """Read a netlist and a URDF, whose root link is fixed. The settings are a Simulation's.
 
     `parts` are classes, or Python files of them, that X lines may name beside the built-in ones.
+    `parameters` take the place of the netlist's `.param` values.
     """
     warnings: list[str] = []
     with noting_warnings(warnings):
-        circuit = read_netlist(netlist, part_types(parts)) if netlist is not None else None
+        circuit = None if netlist is None else read_netlist(netlist, part_types(parts), parameters)
         model = None
         if urdf is not None:
             builder = ModelBuilder()

@@ -26,16 +26,25 @@ from _cosim.fingerprint import names_in
 from _cosim.record import Record
 from circuits.element import Element
 from cosim.origins import is_own, is_users
+from physics.collision.records import Crew
+from physics.collision.threads import Helpers
+from physics.geometry.geom import Geom
+from physics.geometry.shape import Shape
 from physics.model import Model
 
 _UNCHANGING = (
     *(str, bytes, range, slice, type, type(None), numbers.Number, enum.Enum, re.Pattern),
     *(np.generic, np.dtype, np.ufunc, pathlib.PurePath, datetime.date, datetime.timedelta),
-    *(types.ModuleType, logging.Logger, Model),
+    *(types.ModuleType, logging.Logger, Model, Geom, Shape),
+    *(Crew, Helpers),  # threads are spinning on these, and they hold nothing of a run
 )
 
 
-class Snapshot:
+class Outside:
+    """What a simulation refers to but does not own, so that no snapshot winds it back."""
+
+
+class Snapshot(Outside):
     """A simulation at one instant. Its `restore` takes this, any number of times."""
 
     def __init__(self, simulation: Any, *, with_closures: bool = False) -> None:
@@ -75,7 +84,7 @@ class _Walk:
         waiting = list(roots)
         while waiting:
             value = waiting.pop()
-            if isinstance(value, (*_UNCHANGING, Snapshot)) or id(value) in self._seen:
+            if isinstance(value, (*_UNCHANGING, Outside)) or id(value) in self._seen:
                 continue
             is_engines = isinstance(value, Record | Element) or is_own(type(value).__module__)
             if is_engines and controller:

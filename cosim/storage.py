@@ -14,6 +14,7 @@ import numpy as np
 
 from _cosim.errors import ModelError
 from _cosim.files import replacing
+from cosim.energy import Energy
 from cosim.result import Result
 
 NPZ_VERSION = 1
@@ -74,6 +75,7 @@ def _write_npz(result: Result, path: Path) -> None:
         "parameters": result.parameters,
         "warnings": result.warnings,
         "moved": result.moved,
+        "energy": result.energy and {"rows": result.energy.rows, "scale": result.energy.scale},
     }
     header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": (result._length,)}
     with zipfile.ZipFile(path, "w") as archive:
@@ -107,12 +109,13 @@ def load_result(path: FilePath) -> Result:
             raise ValueError("not columns of numbers")
         known = ("complete", "printed", "title", "statistics", "parameters", "warnings", "moved")
         details = {key: about[key] for key in known if key in about}
+        details["energy"] = Energy(**about["energy"]) if about.get("energy") else None
         return Result([np.array(columns, float).T], about["units"], **details)
     except ModelError:
         raise
     except OSError as problem:
         raise ModelError(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError,
+    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError,
             MemoryError, RuntimeError):  # fmt: skip
         raise ModelError(
             f"{path} is damaged, or is not a result of cosim's. Give a .npz that Result.save or "

@@ -21,6 +21,7 @@ _OPTIONS = (
     click.option("--exchange", metavar="TIME", help="A fixed time between exchanges."),
     click.option("--tolerance", type=float, help="Relative.  [default: 0.001]"),
     click.option("--seed", type=int, help="Of the random streams.  [default: 0]"),
+    click.option("--energy/--no-energy", default=None, help="Keep the energy ledger, or not."),
     click.option("--jit/--no-jit", default=None, help="--no-jit runs hooks as plain Python."),
 )
 

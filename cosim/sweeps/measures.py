@@ -38,7 +38,7 @@ _STATISTICS: dict[str, Callable[[Any, Any], float]] = {
 
 
 def split_measure(text: str) -> tuple[str, str]:
-    """Return the statistic and the signal of `max(xm1.current)`. A bare signal is its last value."""
+    """Return the statistic and the signal of `max(xm1.current)`. A bare signal gives `final`."""
     match = re.fullmatch(r"(\w+)\s*\((.+)\)", text.strip().lower())
     if not match or match[1] in ("v", "i"):
         return "final", signal_name(text)

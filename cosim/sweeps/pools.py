@@ -65,7 +65,7 @@ def _submit(executor: Any, data: bytes) -> Future[Outcome]:
 
 
 def deliver_locally(parcels: Iterable[Parcel], workers: int) -> Iterator[Delivery]:
-    """Use processes of our own. The cases that a crash takes with it are tried again, each alone."""
+    """Use processes of our own. The cases that a crash takes are tried again, each alone."""
     waiting, suspects = iter(parcels), deque[Parcel]()
     while True:
         with _processes(workers) as pool:

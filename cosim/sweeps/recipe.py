@@ -34,7 +34,7 @@ class Recipe:
             self._defaults = {each.name: each.default for each in taken}
         else:
             self._loaded = build(source, **settings)
-            self._defaults = dict(getattr(self._loaded.circuit, "parameters", {}))
+            self._defaults = dict(self._loaded.circuit.parameters)
 
     def _argument(self, name: str) -> str | None:
         key = name if self.function else name.lower()
