@@ -10,7 +10,7 @@ import socket
 import time as clock
 import webbrowser
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from typing import Any, Self
 
 from _cosim.declarations import read_positive
@@ -246,4 +246,5 @@ def _start_server(host: str, port: int) -> Any:
         raise ModelError(
             f"Cannot serve on '{host}', port {port}: {problem}. Give an address of this machine."
         ) from None
-    return PrivateServer(host=host, port=port, verbose=False)
+    with redirect_stdout(None):  # its banner
+        return PrivateServer(host=host, port=port, verbose=False)
