@@ -8,14 +8,17 @@ from physics.collision.outline import Outline, find_outline
 from physics.collision.pair import HALF, ORIGIN, Pair, Piece, along, offer, to_world, unit
 from physics.collision.support import size_of, support
 from physics.geometry.shape import CAPSULE, CONVEX, CYLINDER
-from physics.spatial import Vec, cross, dot, get, put, scale, sub
+from physics.spatial import Vec, cross, dot, get, norm, put, scale, sub
 
 # An identity is one of these, plus 4 times the vertex or the two edges that it comes from.
 NEAREST, VERTEX_OF_A, VERTEX_OF_B, CROSSING = range(4)
 # Of the pair's size: a corner that overhangs by less is not cut, so flush faces keep their corners.
 _OVERHANG = 1e-5
 _IN_LINE = 0.02  # of two radii: round sides that pass nearer beside each other lie on each other
+_IN_PLANE = 1e-3  # of a hull's radius: a vertex this near the plane of a face is part of it
 _SQUARE_ON = 0.999  # the cosine above which a face is what the other piece rests on
+
+Flat = tuple[Vec, Vec]  # a plane: one of its points, and its normal
 
 
 class Outlines(Record):
@@ -28,11 +31,12 @@ class Outlines(Record):
 def collide_with_plane(pair: Pair, outlines: Outlines) -> None:
     normal, origin, outline = get(pair.a.frame, 2), get(pair.a.frame, ORIGIN), outlines.b
     down = scale(normal, -1.0)
-    outline.count = 0
+    own_normal = find_outline(pair.b, down, outline)
     if pair.b.kind == CONVEX:
-        _offer_vertices(pair, pair.b, outline, origin, normal, normal, True)
+        outlines.a.count = 0
+        own_face = (get(outline.point, 0), own_normal)
+        _offer_vertices(pair, outlines.a, (origin, normal), own_face, normal, True)
         return
-    find_outline(pair.b, down, outline)
     if outline.count == 0:
         put(outline.point, 0, support(pair.b, down))
         outline.count, outline.identity[0] = 1, 0
@@ -61,6 +65,7 @@ def offer_overlap(pair: Pair, outlines: Outlines, normal: Vec) -> float:
     on_a = dot(face_a, normal) > dot(face_b, back) - 1e-6
     face, cut = (outlines.a, outlines.b) if on_a else (outlines.b, outlines.a)
     face_normal, towards = (face_a, normal) if on_a else (face_b, back)
+    cut_plane = (get(cut.point, 0), face_b if on_a else face_a)
     cut = _clip(face, towards, cut, outlines.spare, on_a, _OVERHANG * size_of(pair))
     corner, cosine, least = get(face.point, 0), dot(face_normal, towards), math.inf
     for k in range(cut.count):
@@ -70,7 +75,7 @@ def offer_overlap(pair: Pair, outlines: Outlines, normal: Vec) -> float:
         least = min(least, gap)
     other = pair.b if on_a else pair.a
     if other.kind == CONVEX and cosine > _SQUARE_ON:
-        _offer_vertices(pair, other, face, corner, face_normal, normal, on_a)
+        _offer_vertices(pair, face, (corner, face_normal), cut_plane, normal, on_a)
     return least
 
 
@@ -133,9 +138,14 @@ def _append(outline: Outline, point: Vec, identity: int, edge: int) -> None:
 
 @kernel
 def _offer_vertices(
-    pair: Pair, hull: Piece, face: Outline, corner: Vec, face_normal: Vec, normal: Vec, on_a: bool
+    pair: Pair, face: Outline, plane: Flat, own_plane: Flat, normal: Vec, on_a: bool
 ) -> None:
-    """Offer the near vertices of a hull that lie over a face: those it may tip on to next."""
+    """Offer the near vertices of a hull that lie over a face: those it may tip on to next.
+
+    `plane` is that face's, and `own_plane` that of the hull's own face towards it.
+    """
+    hull, (corner, face_normal) = pair.b if on_a else pair.a, plane
+    thickness = _IN_PLANE * norm(get(hull.frame, HALF))
     towards = normal if on_a else scale(normal, -1.0)
     cosine, first = dot(face_normal, towards), hull.first_vertex
     mean = 0.0
@@ -151,7 +161,9 @@ def _offer_vertices(
             side = side + 1 if inside else face.count + 1
         if side == face.count:
             identity = (VERTEX_OF_B if on_a else VERTEX_OF_A) + 4 * (vertex - first)
-            offer(pair, along(point, normal, -gap) if on_a else point, normal, gap, identity)
+            row = offer(pair, along(point, normal, -gap) if on_a else point, normal, gap, identity)
+            if row >= 0:
+                pair.found.outlying[row] = dot(sub(own_plane[0], point), own_plane[1]) > thickness
 
 
 @kernel

@@ -53,6 +53,7 @@ class Candidates(Record):
     normal: Vectors  # from a to b
     gap: Floats  # m
     identity: Ints
+    outlying: Ints  # 1 for a corner off the face that touches: kept apart, so it adds no area
     curvature: Floats2D  # (n, 2) 1/m, principal, of the sides that are not primitives
 
 
@@ -87,7 +88,7 @@ def offer(pair: Pair, point: Vec, normal: Vec, gap: float, identity: int) -> int
     put(found.point, row, point)
     put(found.normal, row, normal)
     found.gap[row] = gap
-    found.identity[row] = identity
+    found.identity[row], found.outlying[row] = identity, 0
     found.curvature[row, 0] = found.curvature[row, 1] = 0.0
     return row
 

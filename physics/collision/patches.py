@@ -38,7 +38,7 @@ def write_patches(worker: Worker, moved: Vec) -> None:
         for k in range(kept):
             patch.share[patch.kept[k]] = 1.0 / kept
         measures = (0.0, 0.0, 0.0, 0.0)
-        if kept > 1:
+        if kept > 1 and not found.outlying[deepest]:
             sides = wrap(patch, patch.members, count)
             measures = measure(pair, patch, sides, get(found.normal, deepest))
             if measures[0] > 0.0:
@@ -58,9 +58,8 @@ def _cluster(found: Candidates, patch: Patch) -> tuple[int, int]:
     x_axis = along(scale(across, _SKEW[0]), cross(normal, across), _SKEW[1])
     y_axis, count = cross(normal, x_axis), 0
     for row in range(found.count):
-        if row == deepest or (
-            not patch.taken[row] and dot(get(found.normal, row), normal) > _ONE_PATCH
-        ):
+        alike = not patch.taken[row] and found.outlying[row] == found.outlying[deepest]
+        if row == deepest or (alike and dot(get(found.normal, row), normal) > _ONE_PATCH):
             offset = sub(get(found.point, row), origin)
             patch.x[row], patch.y[row] = dot(offset, x_axis), dot(offset, y_axis)
             patch.taken[row], patch.members[count] = 1, row

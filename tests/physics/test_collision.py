@@ -165,6 +165,15 @@ def test_overhanging_cube_rests_on_the_corners_of_the_overlap(lower, upper):
     assert found["polar_moment"] == pytest.approx(0.06 * 0.08 * (0.06**2 + 0.08**2) / 12)
 
 
+@pytest.mark.parametrize("floor", [cs.Plane(), CUBE])
+def test_a_chamfer_within_the_margin_adds_no_area(floor):
+    levels = ((0.01, 0.0), (0.012, 0.002), (0.012, 0.02))
+    pad = cs.Convex([(x * r, y * r, z) for r, z in levels for x in (-1, 1) for y in (-1, 1)])
+    found = features(cs.Geom(floor, pos=(0, 0, -floor.bounds()[1][2])), cs.Geom(pad))
+    assert sorted(found["gap"]) == pytest.approx([0] * 4 + [0.002] * 4)
+    assert found["area"] == pytest.approx(np.where(found["gap"] < 1e-3, 0.02**2, 0))
+
+
 def test_shares_of_a_lopsided_patch_have_its_centroid():
     base = [(0, 0), (0.06, 0), (0.03, 0.03), (0, 0.03)]  # a square and a triangle of half its area
     prism = cs.Convex([(x, y, z) for x, y in base for z in (0, 0.05)])
