@@ -27,8 +27,9 @@ def slope_at(probe: Probe, p: Vec, g: Vec) -> Vec:
 
 
 @kernel
-def _moved(probe: Probe, p: Vec, g: Vec, step: Vec) -> tuple[Vec, float, Vec]:
-    q = onto_own(probe, along(add(p, step), g, -_LIFT * probe.solids.spacing[probe.own]))
+def _moved(probe: Probe, p: Vec, inward: Vec, step: Vec) -> tuple[Vec, float, Vec]:
+    """Step from just above the surface, so that a point on an edge lands on it again."""
+    q = onto_own(probe, along(add(p, step), inward, -_LIFT * probe.solids.spacing[probe.own]))
     f, gradient = in_other(probe, q)
     return q, f, gradient
 
@@ -63,8 +64,8 @@ def descend(
         if probe.solids.is_faceted[probe.own] and step >= 2 and not on_crease:
             p, f, g = _best_corner(probe, seed, p, f, g)
         if f == before:
-            length = min(length, room)
-            far, f_far, g_far = _moved(probe, p, g, scale(downhill, length / slope))
+            length, inward = min(length, room), add(g, downhill)
+            far, f_far, g_far = _moved(probe, p, inward, scale(downhill, length / slope))
             chord = sub(far, p)
             reached, fall, rise = norm(chord), dot(g, chord), dot(g_far, chord)
             # Between two sides of a crease the tangents cross at the least; else fit a parabola.
@@ -77,7 +78,7 @@ def descend(
             if share > 3.0 and length == room and reached > 0.9 * length:
                 break  # flat as far as it may go, so it stays where it is
             if share < 1.0:
-                q, f_q, g_q = _moved(probe, p, g, scale(chord, share))
+                q, f_q, g_q = _moved(probe, p, inward, scale(chord, share))
                 sharp_bottom = creased and abs(f_q - f - share * fall) < 2e-3 * spacing
                 if sharp_bottom:
                     g_q = unit(add(scale(g, rise), scale(g_far, -fall)))

@@ -109,9 +109,13 @@ class CompiledFunction:
 
 def _interpreted(run: Callable[[Query, Any], int], arguments: Arguments) -> Any:
     """Return a C function that answers the caller's query in Python."""
+    spare: list[Query] = []  # one for each thread that has called
 
     def respond(result: int, _exception: int, theirs: int, _data: int) -> int:
-        query = make_query()
+        try:
+            query = spare.pop()
+        except IndexError:
+            query = make_query()
         ctypes.memmove(address_of(query), theirs, 8 * Query._scalar_words)
         try:
             with np.errstate(all="ignore"):
@@ -119,6 +123,7 @@ def _interpreted(run: Callable[[Query, Any], int], arguments: Arguments) -> Any:
         except Exception:  # the caller sees NaN, and asks `cause` for the reason
             query.value = math.nan
         ctypes.memmove(theirs, address_of(query), 8 * Query._scalar_words)
+        spare.append(query)
         ctypes.c_int64.from_address(result).value = 0
         return 0
 

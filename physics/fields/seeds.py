@@ -85,7 +85,7 @@ def seeds_on_triangles(vertices: Array, faces: Any, is_faceted: bool = True) -> 
 
 def onto(field: Field, seeds: Seeds) -> Seeds:
     """Move seeds from a mesh to the curved surface that it stands for."""
-    return seeds._replace(points=field.project(seeds.points, passes=1)[0])
+    return seeds._replace(points=field.project(seeds.points)[0])
 
 
 def _along_sharp_edges(

@@ -90,7 +90,7 @@ def _collada(data: bytes) -> list[tuple[Any, Any]]:
     """Return each placed set of triangles. As in URDF tools, the file's up axis is not applied."""
     import collada
 
-    ignored = [collada.DaeUnsupportedError, collada.DaeBrokenRefError]
+    ignored = [collada.common.DaeUnsupportedError, collada.common.DaeBrokenRefError]
     document = collada.Collada(io.BytesIO(data), ignore=ignored)
     unit = document.assetInfo.unitmeter or 1.0
     parts = []

@@ -24,6 +24,7 @@ from physics.meshes.files import read_mesh, scaled
 from physics.meshes.repair import repaired
 
 _LEAKY = 0.1  # holes up to this share of the surface are closed without a word
+_PINHOLE = 6  # holes with up to this many sides get triangles; larger ones only a sign
 
 
 class Mesh(SeededShape):
@@ -90,7 +91,10 @@ class Mesh(SeededShape):
                 f"{self._label} has holes of {share:.0%} of its area, and all that it would hold "
                 "with them closed counts as solid. If it is a shell, give its wall a thickness."
             )
-        return faceted_solid(self._label, self.vertices, self.faces, self._is_simple)
+        sides = np.bincount(self._caps[:, 2])[self._caps[:, 2]]
+        is_patched = (sides <= _PINHOLE) & (areas > 1e-14 * np.ptp(self.vertices) ** 2)
+        faces = np.vstack([self.faces, self._caps[is_patched]])
+        return faceted_solid(self._label, self.vertices, faces, self._is_simple)
 
 
 def _read_arrays(source: Any, faces: Any) -> tuple[Points, Triangles]:

@@ -119,8 +119,8 @@ class DSF(Rounded):
         """Return a rounded peg along z, of exactly this radius at its middle, and this length."""
         across = read_positive(radius, "m", "DSF.cylinder radius")
         along = read_positive(length, "m", "DSF.cylinder length") / 2
-        # With 6 sqrt(p) vertices round each end, it is round to a part in 10^8.
-        rim = _circle(min(4 * round(1.5 * abs(float(p)) ** 0.5 + 1), MOST_VERTICES // 2))
+        # With 5 sqrt(p) vertices round each end, it is round to a part in a million.
+        rim = _circle(min(4 * round(1.25 * abs(float(p)) ** 0.5 + 1), MOST_VERTICES // 2))
         ends = np.vstack([np.pad(rim, ((0, 0), (0, 1)), constant_values=z) for z in (-1, 1)])
         return cls(_fitted(cls(ends, p), [across, across, along]), p)
 
