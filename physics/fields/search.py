@@ -95,7 +95,7 @@ def _refine_picks(search: Search, own: Piece, is_a: bool) -> None:
             continue
         if stays:
             slope = norm(slope_at(probe, p, g))
-        elif _is_covered(search, own, is_a, p, gap, g, (RANGE if on_face else COVER) * search.fine):
+        elif _is_covered(search, own, is_a, p, gap, g, on_face):
             continue
         else:
             slope, p, gap, g = descend(probe, p, gap, g, search.limit)
@@ -126,12 +126,16 @@ def _neighbour(search: Search, point: Vec, normal: Vec, radius: float, cosine: f
 
 @inline_kernel
 def _is_covered(
-    search: Search, own: Piece, is_a: bool, p: Vec, gap: float, g: Vec, radius: float
+    search: Search, own: Piece, is_a: bool, p: Vec, gap: float, g: Vec, on_face: bool
 ) -> bool:
-    """Say whether a seed would only slide down to a minimum that is known."""
+    """Say whether a seed would only slide down to a minimum that is known.
+
+    A sharp seed that is level with that minimum is not: it marks the border of a wide contact.
+    """
     point, normal = _in_world(own, is_a, p, gap, g)
-    k = _neighbour(search, point, normal, radius, 0.9)
-    return k >= 0 and search.slope[k] < _FLAT and search.gap[k] < gap + 1e-6 * search.fine
+    k = _neighbour(search, point, normal, (RANGE if on_face else COVER) * search.fine, 0.9)
+    above = (-1e-6 if on_face else _FLAT) * search.fine
+    return k >= 0 and search.slope[k] < _FLAT and gap > search.gap[k] + above
 
 
 @kernel

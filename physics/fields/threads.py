@@ -43,19 +43,27 @@ _METRIC = {
 }
 _DESIGNATION = re.compile(r"\s*M\s*(\d+(?:\.\d+)?)\s*(?:[x\u00d7]\s*(\d+(?:\.\d+)?))?\s*", re.I)
 _PLAY = 0.03  # pitches by which a metric bolt's radius is under the basic profile's
+# Rigid flanks that match exactly could carry their load at any radius, and the friction torque would
+# be anyone's guess. A bolt's are crowned, so that they bear on the pitch line.
+_CROWN = 0.002  # pitches
 _NUMBERS = ("root", "crest", "apex", "pitch", "sine", "cosine", "flat", "head_height", "bottom")
 _HALF_ROOT_2, _HALF_ROOT_3 = math.sqrt(0.5), math.sqrt(0.75)
 
 
 @inline_kernel
-def _thread(point: Array, r: float, parameters: Array) -> Sloped:
-    """The distance to an endless right-hand screw, whose crest passes through +x at z = 0."""
+def _thread(point: Array, r: float, parameters: Array, crown: float) -> Sloped:
+    """The distance to an endless right-hand screw, whose crest passes through +x at z = 0.
+
+    Its flanks fall away from the pitch line as a parabola, by `crown` pitches at most.
+    """
     root, crest, apex, pitch = parameters[0], parameters[1], parameters[2], parameters[3]
-    lead, sine = pitch / (2.0 * math.pi), parameters[4]
-    from_crest = point[2] - lead * math.atan2(point[1], point[0])
-    from_crest -= pitch * np.floor(from_crest / pitch + 0.5)
-    cosine = math.copysign(parameters[5], from_crest)
-    flank = ((r - apex) * sine + from_crest * cosine, sine, -cosine * lead / max(r, lead), cosine)
+    lead, sine, cosine = pitch / (2.0 * math.pi), parameters[4], parameters[5]
+    turns = (point[2] - lead * math.atan2(point[1], point[0])) / pitch
+    turns -= np.floor(turns + 0.5)
+    off_line = 4.0 * abs(turns) - 1.0
+    distance = (r - apex) * sine + pitch * (abs(turns) * cosine + crown * off_line * off_line)
+    axial = math.copysign(cosine + 8.0 * crown * off_line, turns)
+    flank = (distance, sine, -axial * lead / max(r, lead), axial)
     return union(overlap(flank, (r - crest, 1.0, 0.0, 0.0)), (r - root, 1.0, 0.0, 0.0))
 
 
@@ -89,14 +97,14 @@ def bolt(point: Array, parameters: Array) -> Sloped:
     end = (parameters[8] - z, 0.0, 0.0, -1.0)
     blank = overlap(end, _chamfer(end, r - parameters[0], 1.0))
     blank = overlap(blank, (z + 0.5 * parameters[7], 0.0, 0.0, 1.0))
-    return union(overlap(_thread(point, r, parameters), blank), _head(point, r, parameters))
+    return union(overlap(_thread(point, r, parameters, _CROWN), blank), _head(point, r, parameters))
 
 
 @inline_kernel
 def nut(point: Array, parameters: Array) -> Sloped:
     r = length(point[0], point[1])
     countersink = _chamfer(_ends(point, parameters[7]), parameters[1] - r, -1.0)
-    screw = _thread(point, r, parameters)
+    screw = _thread(point, r, parameters, 0.0)
     bore = (-screw[0], -screw[1], -screw[2], -screw[3])
     return overlap(overlap(_head(point, r, parameters), countersink), bore)
 

@@ -51,7 +51,8 @@ class Rounded(SeededShape):
                 f"The origin is outside the vertices of a {label}, or on their hull; it must be "
                 "inside. Subtract their mean, and place the shape with pos= instead."
             )
-        self._face_normals: Array = np.unique(planes[:, :-1].round(9) + 0.0, axis=0)
+        normals = np.unique(planes[:, :-1].round(9) + 0.0, axis=0)
+        self._face_normals: Array = normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
     def support(self, directions: Any) -> Any:
         """Return h: how far the shape reaches along a unit direction, or each of many, in m."""
