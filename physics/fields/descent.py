@@ -17,6 +17,8 @@ _LIFT = 0.01  # spacings: b
 _LEVEL = 5e-5  # a slope that counts as none
 _STEPS = 9
 _CREASE = 0.98  # the cosine between gradients on the two sides of an edge of the other solid
+_FACET = 1.0 - 1e-6  # the same, if it has facets
+_STRAIGHT = 3e-4  # spacings by which the bottom of a crease may miss the crossing of its sides
 EDGE_SLOPE = 0.3  # an edge or a corner tilted this far may touch within a step
 
 
@@ -53,6 +55,7 @@ def descend(
     """Return the slope where a seed comes to rest, that point, its gap, and the other's normal."""
     spacing = probe.solids.spacing[probe.own]
     p, length, on_crease = seed, math.inf, False
+    crease = _FACET if probe.solids.is_faceted[probe.other] else _CREASE
     downhill = slope_at(probe, p, g)
     for step in range(_STEPS):
         slope, room = norm(downhill), RANGE * spacing - norm(sub(p, seed))
@@ -69,7 +72,7 @@ def descend(
             chord = sub(far, p)
             reached, fall, rise = norm(chord), dot(g, chord), dot(g_far, chord)
             # Between two sides of a crease the tangents cross at the least; else fit a parabola.
-            creased = dot(g, g_far) < _CREASE and fall < 0.0 < rise
+            creased = dot(g, g_far) < crease and fall < 0.0 < rise
             bend = f_far - f + slope * reached
             if creased:
                 share = min(max((f_far - f - rise) / (fall - rise), 0.0), 1.0)
@@ -79,7 +82,7 @@ def descend(
                 break  # flat as far as it may go, so it stays where it is
             if share < 1.0:
                 q, f_q, g_q = _moved(probe, p, inward, scale(chord, share))
-                sharp_bottom = creased and abs(f_q - f - share * fall) < 2e-3 * spacing
+                sharp_bottom = creased and abs(f_q - f - share * fall) < _STRAIGHT * spacing
                 if sharp_bottom:
                     g_q = unit(add(scale(g, rise), scale(g_far, -fall)))
                 if f_q < f_far or sharp_bottom:

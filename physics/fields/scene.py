@@ -8,7 +8,7 @@ import numpy as np
 
 from _cosim.native import RAISED, call, inline_kernel, kernel
 from _cosim.record import Flags, Floats, Ints, Ints2D, Record, Vectors, address_of
-from physics.collision.pair import along
+from physics.collision.pair import ORIGIN, Piece, along, direction_to_local, to_local
 from physics.fields.field import Query, make_query
 from physics.fields.seeds import Solid
 from physics.meshes.tree import leaf_count, per_node, radii_about, tree_order
@@ -106,6 +106,16 @@ def make_probe(solids: Solids) -> Probe:
         last_gradient=np.zeros((2, 3)),
         failed_at=failed_at,
     )
+
+
+@kernel
+def look_from(probe: Probe, own: Piece, own_solid: int, other: Piece, other_solid: int) -> None:
+    probe.own, probe.other = own_solid, other_solid
+    for axis in range(3):
+        put(probe.frame, axis, direction_to_local(own, get(other.frame, axis)))
+    put(probe.frame, 3, to_local(other, get(own.frame, ORIGIN)))
+    put(probe.last_gradient, 0, ZERO)
+    put(probe.last_gradient, 1, ZERO)
 
 
 @inline_kernel

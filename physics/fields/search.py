@@ -10,31 +10,26 @@ import math
 from _cosim.native import inline_kernel, kernel
 from physics.collision.features import FINDER_FAILED, FOUND, GROW
 from physics.collision.pair import (
-    ORIGIN,
     Pair,
     Piece,
     along,
-    direction_to_local,
     direction_to_world,
-    offer,
-    perpendicular,
-    to_local,
     to_world,
 )
 from physics.fields.descent import EDGE_SLOPE, RANGE, descend, slope_at
+from physics.fields.offering import FLAT, offer_contacts
 from physics.fields.picking import COVER, Search, pick_seeds
-from physics.fields.scene import Probe, distance_and_normal, in_other
+from physics.fields.scene import in_other, look_from
 from physics.fields.seeds import ON_EDGE, ON_FACE
 from physics.geometry.shape import FIELD
-from physics.spatial import ZERO, Vec, cross, dot, get, norm, put, scale, sub
+from physics.spatial import ZERO, Vec, dot, get, norm, put, scale, sub
 
 # Lengths are in spacings of the finer solid's seeds.
 _SLACK = 0.05  # minima this much wider than the nearest are kept, besides what motion can close
 _SAME = 0.3  # contacts nearer to each other than this are one
 _TOO_DEEP = 0.2  # beyond this overlap, surfaces may no longer face each other
-_FLAT = 0.003  # a slope below which a contact is extended, so that all its points count
 _FACE_SLOPE = 0.02  # a point of a face on a steeper slope is shielded by its neighbours
-_BALL, _STRAY, _SEEDS = range(3)  # identities
+_BALL, _STRAY, _UNSETTLED, _SEEDS = range(4)  # identities
 
 
 @kernel
@@ -46,7 +41,7 @@ def find_contacts(pair: Pair, search: Search) -> int:
     search.limit, search.slack = pair.reach, pair.motion + _SLACK * search.fine
     search.contacts, probe.failed = 0, -1
     if solids.ball_radius[a] > 0.0:  # its nearest point lies straight towards the other solid
-        _look_from(probe, pair.a, a, pair.b, b)
+        look_from(probe, pair.a, a, pair.b, b)
         p = scale(in_other(probe, ZERO)[1], -solids.ball_radius[a])
         gap, g = in_other(probe, p)
         slope, p, gap, g = descend(probe, p, gap, g, search.limit)
@@ -55,30 +50,21 @@ def find_contacts(pair: Pair, search: Search) -> int:
     for rank in range(ON_FACE, ON_EDGE + 1):
         is_a = (solids.spacing[a] <= solids.spacing[b]) == (rank == ON_FACE)
         own, other = (pair.a, pair.b) if is_a else (pair.b, pair.a)
-        _look_from(probe, own, a if is_a else b, other, b if is_a else a)
+        look_from(probe, own, a if is_a else b, other, b if is_a else a)
         pick_seeds(search, rank)
         if search.picks + search.contacts >= len(search.gap):
             return GROW
         _refine_picks(search, own, is_a)
-    _offer_contacts(pair, search, a, b)
+    offer_contacts(pair, search, a, b)
     return FOUND if probe.failed < 0 else FINDER_FAILED
-
-
-@kernel
-def _look_from(probe: Probe, own: Piece, own_solid: int, other: Piece, other_solid: int) -> None:
-    probe.own, probe.other = own_solid, other_solid
-    for axis in range(3):
-        put(probe.frame, axis, direction_to_local(own, get(other.frame, axis)))
-    put(probe.frame, 3, to_local(other, get(own.frame, ORIGIN)))
-    put(probe.last_gradient, 0, ZERO)
-    put(probe.last_gradient, 1, ZERO)
 
 
 @kernel
 def _refine_picks(search: Search, own: Piece, is_a: bool) -> None:
     probe, solids = search.probe, search.probe.solids
     spacing = solids.spacing[probe.own]
-    deepest, stray = 0.0, (ZERO, 0.0, ZERO)
+    # The nearest point that came to no rest, and the deepest whichever way it faces.
+    deepest, unsettled, stray = math.inf, (ZERO, math.inf, ZERO), (ZERO, 0.0, ZERO)
     for k in range(search.contacts):
         deepest = min(deepest, search.gap[k])
     for k in range(search.picks):
@@ -103,7 +89,12 @@ def _refine_picks(search: Search, own: Piece, is_a: bool) -> None:
             deepest = min(deepest, gap)
             name = _SEEDS + 2 * (seed - solids.first_seed[probe.own]) + stays
             _keep(search, own, is_a, p, gap, g, slope, name)
-    if stray[1] < 2.0 * deepest - _TOO_DEEP * search.fine:
+        elif slope < EDGE_SLOPE and gap < unsettled[1]:
+            unsettled = (p, gap, g)
+    if unsettled[1] < min(deepest - FLAT * search.fine, search.limit):
+        deepest = unsettled[1]
+        _keep(search, own, is_a, unsettled[0], deepest, unsettled[2], EDGE_SLOPE, _UNSETTLED)
+    if stray[1] < 2.0 * min(deepest, 0.0) - _TOO_DEEP * search.fine:
         _keep(search, own, is_a, stray[0], stray[1], stray[2], 0.0, _STRAY)
 
 
@@ -134,8 +125,8 @@ def _is_covered(
     """
     point, normal = _in_world(own, is_a, p, gap, g)
     k = _neighbour(search, point, normal, (RANGE if on_face else COVER) * search.fine, 0.9)
-    above = (-1e-6 if on_face else _FLAT) * search.fine
-    return k >= 0 and search.slope[k] < _FLAT and gap > search.gap[k] + above
+    above = (-1e-6 if on_face else FLAT) * search.fine
+    return k >= 0 and search.slope[k] < FLAT and gap > search.gap[k] + above
 
 
 @kernel
@@ -155,47 +146,3 @@ def _keep(
     put(search.point, row, point)
     put(search.normal, row, normal)
     search.gap[row], search.slope[row] = gap, slope
-
-
-@kernel
-def _offer_contacts(pair: Pair, search: Search, a: int, b: int) -> None:
-    """Offer the minima, and of the points on a slope those that this step may bring to touch."""
-    probe, least = search.probe, math.inf
-    for k in range(search.contacts):
-        least = min(least, search.gap[k])
-    touching = max(least, 0.0) + pair.motion + _FLAT * search.fine
-    for k in range(search.contacts):
-        point, normal, gap = get(search.point, k), get(search.normal, k), search.gap[k]
-        if gap > (search.limit if search.slope[k] < _FLAT else touching):
-            continue
-        row = offer(pair, point, normal, gap, search.identity[k])
-        if row >= 0:
-            u = perpendicular(normal)
-            v = cross(normal, u)
-            one = _bending(probe, a, pair.a, point, normal, u, v)
-            two = _bending(probe, b, pair.b, along(point, normal, gap), scale(normal, -1.0), u, v)
-            uu, vv, uv = one[0] + two[0], one[1] + two[1], one[2] + two[2]
-            spread = math.sqrt(0.25 * (uu - vv) ** 2 + uv * uv)
-            pair.found.curvature[row, 0] = 0.5 * (uu + vv) + spread
-            pair.found.curvature[row, 1] = 0.5 * (uu + vv) - spread
-
-
-@kernel
-def _bending(probe: Probe, solid: int, piece: Piece, point: Vec, n: Vec, u: Vec, v: Vec) -> Vec:
-    """Return (uu, vv, uv) of a surface's curvature in 1/m, or zeros on an edge or a corner."""
-    if not probe.solids.is_curved[solid]:
-        return ZERO
-    step, p = 1e-3 * probe.solids.spacing[solid], to_local(piece, point)
-    n, u, v = (
-        direction_to_local(piece, n),
-        direction_to_local(piece, u),
-        direction_to_local(piece, v),
-    )
-    here = distance_and_normal(probe, solid, p)[1]
-    if dot(here, n) < 0.999:
-        return ZERO
-    along_u = sub(distance_and_normal(probe, solid, along(p, u, step))[1], here)
-    along_v = sub(distance_and_normal(probe, solid, along(p, v, step))[1], here)
-    if norm(along_u) + norm(along_v) > 0.1:
-        return ZERO
-    return scale((dot(along_u, u), dot(along_v, v), dot(along_u, v)), 1.0 / step)

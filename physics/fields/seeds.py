@@ -105,14 +105,14 @@ def _along_sharp_edges(
 
 
 def _corners(vertices: Array, faces: Any, normals: Array) -> tuple[Array, Array, int, Array]:
-    """Return the vertices whose angles fall short of a full turn, and by how much."""
+    """Return the vertices whose angles do not make a full turn, and by how much they fall short."""
     corners = vertices[faces]
     onward = _unit(np.roll(corners, -1, axis=1) - corners)
     angles = np.arccos(np.clip(-(onward * np.roll(onward, 1, axis=1)).sum(axis=2), -1, 1))
     weighted = [(angles * column[:, None]).ravel() for column in normals.T]
     means = np.column_stack([np.bincount(faces.ravel(), w, len(vertices)) for w in weighted])
     defects = 2 * np.pi - np.bincount(faces.ravel(), angles.ravel(), len(vertices))
-    pointed = defects > 1e-6
+    pointed = np.abs(defects) > 1e-6
     return vertices[pointed], _unit(means[pointed]), AT_CORNER, defects[pointed].round(3)
 
 

@@ -43,8 +43,8 @@ _METRIC = {
 }
 _DESIGNATION = re.compile(r"\s*M\s*(\d+(?:\.\d+)?)\s*(?:[x\u00d7]\s*(\d+(?:\.\d+)?))?\s*", re.I)
 _PLAY = 0.03  # pitches by which a metric bolt's radius is under the basic profile's
-# Rigid flanks that match exactly could carry their load at any radius, and the friction torque would
-# be anyone's guess. A bolt's are crowned, so that they bear on the pitch line.
+# Rigid flanks that match exactly could carry their load at any radius, and so give any friction
+# torque. A bolt's are crowned, so that they bear on the pitch line.
 _CROWN = 0.002  # pitches
 _NUMBERS = ("root", "crest", "apex", "pitch", "sine", "cosine", "flat", "head_height", "bottom")
 _HALF_ROOT_2, _HALF_ROOT_3 = math.sqrt(0.5), math.sqrt(0.75)

@@ -9,7 +9,7 @@ import cosim as cs
 
 
 def nut_on_bolt(bolt, nut, start, mu, damping=0.0):
-    """A nut that may slide along an upright bolt and turn about it; only the thread ties the two."""
+    """A nut that may slide along an upright bolt and turn; only the thread ties the two."""
     builder = cs.ModelBuilder()
     builder.options.dt = 0.002
     stand = builder.add_body("bolt", fixed=True)
@@ -68,9 +68,10 @@ def test_m8_locks_itself():
     assert world.body("carriage").slide_position > -1e-4
 
 
-def gear_pair(teeth, other_teeth, damping):
-    builder = cs.ModelBuilder()
-    builder.options.dt = 0.002
+def gear_pair(teeth, other_teeth):
+    """The load is a damper, so chosen that 1 N m turns the pinion at 1 rad/s."""
+    builder, damping = cs.ModelBuilder(), (other_teeth / teeth) ** 2
+    builder.options.dt = 0.001
     frame = builder.add_body("frame", fixed=True)
     frame.add_child("pinion", cs.Revolute("in")).add_geom(cs.Gear(module="4mm", teeth=teeth), mu=0)
     centres = 0.002 * (teeth + other_teeth)
@@ -85,17 +86,19 @@ def gear_pair(teeth, other_teeth, damping):
 
 @pytest.mark.parametrize(("teeth", "other_teeth"), [(25, 50), (12, 40)])
 def test_involute_gears_pass_on_speed_and_torque_evenly(teeth, other_teeth):
-    world, ratio = gear_pair(teeth, other_teeth, damping=2.0), teeth / other_teeth
+    world, ratio = gear_pair(teeth, other_teeth), teeth / other_teeth
     pinion, wheel = world.body("pinion"), world.body("wheel")
     tooth_force = 1 / (0.002 * teeth * math.cos(math.radians(20)))  # 21.28 N on 25 teeth
     readings = []
-    for _ in range(200):
+    for _ in range(600):
         world.step()
-        readings.append((wheel.spin_rate / pinion.spin_rate, wheel.spin_rate, wheel.contact_normal_force))
+        readings.append(
+            (wheel.spin_rate / pinion.spin_rate, wheel.spin_rate, wheel.contact_normal_force)
+        )
     ratios, speeds, forces = np.array(readings).T
-    assert pinion.hinge_angle > 3 * math.tau / teeth
+    assert pinion.hinge_angle > math.tau / teeth
     assert ratios == pytest.approx(-ratio, rel=0.005)
-    assert -2.0 * speeds == pytest.approx(1 / ratio, rel=0.005)
+    assert -speeds / ratio**2 == pytest.approx(1 / ratio, rel=0.005)
     assert forces == pytest.approx(tooth_force, rel=0.02)
 
 

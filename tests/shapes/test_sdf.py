@@ -92,7 +92,10 @@ def test_a_mismatch_is_refused_by_name(given, named):
     ("function", "cause"),
     [
         (lambda point, p: math.nan, "NaN"),
-        (lambda point, p: math.sqrt(point[0] ** 2 + point[1] ** 2 + point[2] ** 2 - 1) - 1, "NaN|raises"),
+        (
+            lambda point, p: math.sqrt(point[0] ** 2 + point[1] ** 2 + point[2] ** 2 - 1) - 1,
+            "NaN|raises",
+        ),
         (lambda point, p: point[0] - p[3], "IndexError"),
         (lambda point, p: 1.0 + point[0] ** 2, "nowhere negative"),
         (lambda point, p: point[2], "without end"),
