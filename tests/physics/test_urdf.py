@@ -58,7 +58,8 @@ def load(tmp_path):
 def test_a_swinging_chain_agrees_with_mujoco(load):
     inertial = (
         '<inertial><origin xyz="0.1 0.02 0.03" rpy="0.3 0.2 -0.4"/><mass value="1.5"/>'
-        '<inertia ixx="0.02" iyy="0.03" izz="0.04" ixy="0.002" ixz="-0.003" iyz="0.001"/></inertial>'
+        '<inertia ixx="0.02" iyy="0.03" izz="0.04" ixy="0.002" ixz="-0.003" iyz="0.001"/>'
+        "</inertial>"
     )
     placed = '<origin xyz="0.2 0.1 0" rpy="0.5 -0.7 1.1"/><axis xyz="0 0.6 0.8"/>'
     text = (
