@@ -22,7 +22,9 @@ def read_text(path: str | os.PathLike[str]) -> str:
         raise ModelError(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
     if len(data) > MAX_BYTES:
         raise ModelError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB. Split it.")
-    match = from_bytes(data, cp_isolation=["utf_8", "cp1252", "utf_16", "utf_16_le"]).best()
+    # Model cards look like noise to the library, and vendors' comments come in any code page.
+    encodings = ["utf_8", "cp1252", "utf_16", "utf_16_le", "latin_1"]
+    match = from_bytes(data, cp_isolation=encodings, threshold=10.0).best()
     if match is None:
         raise ModelError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
     return str(match)

@@ -291,8 +291,10 @@ class Runtime:
             self._worker.stop()
 
     def warn_of_forced_steps(self) -> None:
-        """Say so if a step that the user fixed has cost accuracy."""
+        """Say so if nothing moved, or if a step that the user fixed has cost accuracy."""
         messages = {}
+        if not self.mounted and (hint := self.engine.stillness()):
+            messages["still"] = hint
         if self.engine.solver.state.missed_edges > 10:
             messages["edges"] = (
                 "Edges keep falling between the ticks of dt=, which changes the widths of pulses. "

@@ -110,14 +110,16 @@ def wants_probe(length: WindowLength) -> bool:
         return length.suspect
     pressed = length.cap <= length.nominal and length.cap < length.longest
     stale = length.since_probe > _REPROBE or (length.suspect and length.tick > 0.0)
-    return stale or (pressed and not length.cap_is_measured)
+    return stale or (pressed and length.since_probe > 0 and not length.cap_is_measured)
 
 
 @kernel
 def note_gain(length: WindowLength, duration: float, gain: float) -> None:
     """The gain grows with the window, or with its square while inductance rules."""
     room = SAFE_GAIN / max(gain, 1e-9)
-    length.cap = duration * (max(room, 0.1) if room < 1.0 else min(math.sqrt(room), 8.0))
+    cap = duration * (max(room, 0.1) if room < 1.0 else min(math.sqrt(room), 8.0))
+    # A window that a stop cut short says nothing against a longer cap.
+    length.cap = max(cap, min(length.cap, duration * room)) if room >= 3.0 else cap
     length.cap_is_measured = 0.1 < room < 3.0 or length.cap < length.shortest
     length.aligned &= length.cap >= length.period
     length.since_probe, length.suspect = 0, False
