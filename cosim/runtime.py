@@ -10,10 +10,10 @@ import numpy as np
 from _cosim import contract
 from _cosim.contract import Gate
 from _cosim.entry import entry_point
-from _cosim.errors import ModelError, SimulationError, warn
+from _cosim.errors import ModelError, warn
 from _cosim.hooks import HookLinker
+from _cosim.machine import usable_cores
 from _cosim.native import call
-from _cosim.units import format_quantity
 from circuits.circuit import Circuit
 from circuits.element import Element
 from circuits.engine import CircuitEngine
@@ -22,9 +22,8 @@ from circuits.solver import NEEDS_MEMORY
 from components.component import Component
 from components.controller import PlacedController
 from components.halves import check_constants, fill_parameters, initialize, make_halves
-from cosim.coupling import exchange
+from cosim.coupling import exchange, messages
 from cosim.coupling.build import (
-    Slot,
     build_checkpoint,
     build_means,
     build_predictor,
@@ -35,13 +34,13 @@ from cosim.coupling.build import (
 from cosim.coupling.exchange import Exchange, advance
 from cosim.coupling.prediction import predict, take_sample
 from cosim.coupling.tape import write_row
-from cosim.coupling.window_length import SAFE_GAIN, WindowLength
+from cosim.coupling.window_length import WindowLength
 from cosim.ledger.ledger import Ledger
 from cosim.loops import CompiledControllers
 from cosim.mounting import MountedParts
 from cosim.recorder import Recorder
 from cosim.signals import Signals, signal_name
-from cosim.worker import Worker, usable_cores
+from cosim.worker import Worker
 from physics.model import Model
 from physics.options import Options
 
@@ -62,6 +61,11 @@ class Settings:
     jit: bool
     seed: int
     energy: bool = True
+
+    @property
+    def forced_by(self) -> str:
+        """The setting that fixes the exchange, if any does."""
+        return "exchange" if self.exchange else "dt"
 
 
 class Runtime:
@@ -166,7 +170,7 @@ class Runtime:
     def _is_light(mounted: MountedParts) -> bool:
         """A joint or two, with a few parts and no contact, steps in under a microsecond."""
         model = mounted.world.model
-        return len(model.start_v) + len(mounted.parts) < 8 and not getattr(model, "geoms", ())
+        return len(model.start_v) + len(mounted.parts) < 8 and not model.geoms
 
     def _start(self) -> None:
         predictor = self.exchange.predictor
@@ -175,7 +179,7 @@ class Runtime:
                 raise self.mounted.failure(status)
             take_sample(predictor, 0.0)
             for k in np.flatnonzero(~np.isfinite(predictor.history[0])):
-                raise self._bad_slot(self._to_circuit[k])
+                raise messages.bad_slot(self._to_circuit[k], 0.0)
             predict(predictor, 0.0, 0.0)
             write_feeds(predictor.feeds, 0.0)
             write_row(self.recorder.physics_tape, 0.0)
@@ -256,35 +260,14 @@ class Runtime:
             raise self.engine.failure(e.status)
         elif status == exchange.PHYSICS_FAILED:
             assert self.mounted
-            if not getattr(self.mounted, "recover", lambda _: False)(e.job.status):
+            if not self.mounted.recover(e.job.status):
                 raise self.mounted.failure(e.job.status)
             self._rewind()
         elif status == exchange.UNSTABLE:
-            raise self._unstable()
+            raise messages.unstable(e, self._to_circuit, self.settings.forced_by)
         else:
             slots = self._to_physics if status == exchange.BAD_MEAN else self._to_circuit
-            raise self._bad_slot(slots[e.status])
-
-    def _bad_slot(self, slot: Slot) -> Exception:
-        return SimulationError(
-            f"At t = {format_quantity(self.time, 's')}, {slot.part.label} published a "
-            f"{slot.name} that is not finite (NaN or inf). Check its maths and its parameters."
-        )
-
-    def _forced_by(self) -> str:
-        return "exchange" if self.settings.exchange else "dt"
-
-    def _unstable(self) -> Exception:
-        e, name = self.exchange, self._forced_by()
-        window = e.job.end - e.job.start
-        safe = float(f"{0.5 * window * SAFE_GAIN / e.probe.gain:.1g}")
-        return SimulationError(
-            f"At t = {format_quantity(self.time, 's')}, an exchange of "
-            f"{format_quantity(window, 's')} is too long for "
-            f"{self._to_circuit[e.probe.worst].part.label}: the loop through circuit and mechanism "
-            f"has a gain of {e.probe.gain:.2g} in that time, and diverges. {name}={safe:g} is "
-            f"safe; or leave {name}= out, and it is chosen for you."
-        )
+            raise messages.bad_slot(slots[e.status], self.time)
 
     def end_run(self) -> None:
         if self._worker:
@@ -292,28 +275,15 @@ class Runtime:
 
     def warn_of_forced_steps(self) -> None:
         """Say so if nothing moved, or if a step that the user fixed has cost accuracy."""
-        messages = {}
-        if not self.mounted and (hint := self.engine.stillness()):
-            messages["still"] = hint
-        if self.engine.solver.state.missed_edges > 10:
-            messages["edges"] = (
-                "Edges keep falling between the ticks of dt=, which changes the widths of pulses. "
-                "Choose a dt that divides them, or leave it out."
-            )
-        predictor = self.exchange.predictor
-        if self.exchange.length.shortest and self.time:
-            errors = np.sqrt(predictor.squared_miss / self.time)
-            peaks = np.maximum(predictor.highest, -predictor.lowest)
-            for k in np.flatnonzero(errors > 0.02 * peaks + 1e-7)[:1]:
-                slot, name = self._to_circuit[k], self._forced_by()
-                messages["exchange"] = (
-                    f"With this {name}=, the {slot.name} of {slot.part.label} strayed from its "
-                    f"prediction by {errors[k] / peaks[k]:.0%} of its peak (RMS). Shorten {name}, "
-                    "or leave it out."
-                )
-        for key in messages.keys() - self._warned:
-            self._warned.add(key)
-            warn(messages[key])
+        found = {
+            "still": "" if self.mounted else self.engine.stillness(),
+            "edges": messages.missed_edges(self.exchange),
+            "exchange": messages.straying(self.exchange, self._to_circuit, self.settings.forced_by),
+        }
+        for key, message in found.items():
+            if message and key not in self._warned:
+                self._warned.add(key)
+                warn(message)
 
     def on_change(self, element: Element, name: str) -> None:
         """Take up a parameter or a command that Python has set."""

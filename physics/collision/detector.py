@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from _cosim.entry import entry_point
 from _cosim.errors import SimulationError, warn
+from _cosim.machine import usable_cores
 from _cosim.native import call
 from _cosim.record import Record, address_of
 from physics.collision import tables
@@ -17,7 +18,7 @@ from physics.collision.features import FOUND, GROW, Features
 from physics.collision.narrow import do_chunks
 from physics.collision.pair import Candidates, Pair, Piece
 from physics.collision.records import Detection, Patch, Worker
-from physics.collision.threads import Helpers, make_crew, usable_cores
+from physics.collision.threads import Helpers, make_crew
 from physics.geometry import Geom
 from physics.geometry.shape import CAPSULE, CONVEX, KINDS, Finder
 

@@ -1,8 +1,5 @@
 """The threads that help with the narrow pass."""
 
-import ctypes
-import os
-import sys
 import threading
 import time
 import weakref
@@ -12,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from _cosim.entry import entry_point
+from _cosim.machine import sleep_function
 from _cosim.native import call
 from physics.collision.detect import serve
 from physics.collision.records import STOP, Crew, Worker
@@ -20,16 +18,9 @@ _CHUNKS_EACH = 4  # so that a thread with cheap pairs takes more of them
 _POLL = 0.005  # s, between an idle thread's looks at whether detection has resumed
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def make_crew(threads: int) -> Crew:
     chunks = 1 if threads == 1 else _CHUNKS_EACH * threads
-    if sys.platform == "win32":
-        sleep, nap = ctypes.windll.kernel32.Sleep, 1  # ms
-    else:
-        sleep, nap = ctypes.CDLL(None).usleep, 50  # us
+    sleep, nap = sleep_function()
     return Crew(
         threads=threads,
         counters=np.zeros(STOP + 1),
@@ -37,7 +28,7 @@ def make_crew(threads: int) -> Crew:
         candidates=np.zeros(threads),
         written=np.zeros((chunks, 2)),
         fault=np.zeros((chunks, 3)),
-        sleep=ctypes.cast(sleep, ctypes.c_void_p).value,
+        sleep=sleep,
         nap=nap,
     )
 
