@@ -1,3 +1,10 @@
+from components.parts.adc import ADC
+from components.parts.current_sensor import CurrentSensor
+from components.parts.encoder import QuadratureEncoder
+from components.parts.hall_switch import HallSwitch
+from components.parts.imu import IMU, AnalogIMU
+from components.parts.limit_switch import LimitSwitch
+from components.parts.potentiometer import Potentiometer
 from components.controller import Controller, reads, writes
 from components.parts.battery import Battery
 from components.parts.bench_supply import BenchSupply
@@ -8,6 +15,14 @@ from components.transforms import clarke, inverse_clarke, inverse_park, park, sp
 from cosim.energy import Energy
 
 __all__ = [
+    "ADC",
+    "CurrentSensor",
+    "QuadratureEncoder",
+    "HallSwitch",
+    "IMU",
+    "AnalogIMU",
+    "LimitSwitch",
+    "Potentiometer",
     "Battery",
     "BenchSupply",
     "Controller",

@@ -1,0 +1,55 @@
+"""A contact that a joint trips, which the limit switch and the Hall switch share."""
+
+from typing import Any
+
+from components import api as cs
+from components.parts._sensing import await_crossing
+
+_PAST = 1e-9  # rad or m; a time point is asked for this far past where it trips
+
+
+class TripData(cs.UserData):
+    _position: float = cs.to_circuit(smooth=True, scale=1.0)  # rad or m, of the joint
+    _rate: float = cs.to_circuit(smooth=True)
+
+
+class Cam(cs.ComponentLogic):
+    joint: cs.Rigidbody
+    user_data: TripData
+    angle: float | None = cs.param(None, unit="rad", doc="where it is, on a hinge")
+    position: float | None = cs.param(None, unit="m", doc="where it is, on a slide")
+
+    def after_physics(self) -> None:
+        if self.position is not None:
+            self.user_data._position = self.joint.slide_position - self.position
+        elif self.angle is not None:
+            self.user_data._position = self.joint.hinge_angle - self.angle
+        self.user_data._rate = self.joint.joint_velocity
+
+
+class Trip(cs.CircuitLogic):
+    user_data: TripData
+    hysteresis: float = cs.param(
+        0.0, limits=cs.NOT_NEGATIVE, doc="how far back it must go to release, in rad or m"
+    )
+    active: bool = cs.state(False)
+
+    def _depth(self) -> tuple[float, float]:
+        """Return how far the joint is inside the stretch where it trips, and the rate of that."""
+        return self.user_data._position, self.user_data._rate
+
+    def _is_active(self, circuit: cs.CircuitView) -> bool:
+        return self.active if circuit.time > 0.0 else self._depth()[0] >= -0.5 * _PAST
+
+    def pre_step(self, circuit: cs.CircuitView) -> None:
+        depth, rate = self._depth()
+        # A prediction that is corrected must not make it chatter, so it flips only on the move.
+        if circuit.time == 0.0 or (rate <= 0.0 if self.active else rate >= 0.0):
+            self.active = depth >= -0.5 * _PAST - (self.hysteresis if self.active else 0.0)
+        edge = -self.hysteresis - _PAST if self.active else _PAST
+        await_crossing(circuit, edge - depth, rate)
+
+
+def check_place(label: str, values: dict[str, Any]) -> None:
+    if (values["angle"] is None) == (values["position"] is None):
+        raise cs.ModelError(f"{label} needs angle= on a hinge or position= on a slide. Give one.")
