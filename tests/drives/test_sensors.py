@@ -11,11 +11,10 @@ def rig(joint, speed, *elements, gravity=(0, 0, 0), **settings):
     builder = cs.ModelBuilder()
     builder.options.gravity = gravity
     base = builder.add_body("base", fixed=True)
-    arm = base.add_child("arm", joint("j", axis=(0, 0, 1)), mass=1.0, inertia=(1, 1, 1))
+    arm = base.add_child("arm", joint("j", axis=(0, 0, 1), velocity=speed), mass=1.0, inertia=(1, 1, 1))
     arm.add_child("tip", cs.Fixed("weld"), pos=(0.5, 0, 0), mass=1e-9, inertia=(1e-9,) * 3)
     sim = cs.Simulation(model=builder.build(), **settings)
     sim.add(cs.VoltageSource("V1", "vcc", "0", 5), *elements)
-    sim._world().u[0] = speed
     return sim
 
 
@@ -53,7 +52,7 @@ def test_loaded_pot_follows_its_joint_to_the_end_of_its_track():
 
 def test_pot_on_a_slide_needs_a_stroke():
     with pytest.raises(cs.ModelError, match="give stroke="):
-        rig(cs.Prismatic, 1, cs.Potentiometer("P1", "0", "w", "vcc", joint="j"))
+        rig(cs.Prismatic, 1, cs.Potentiometer("P1", "0", "w", "vcc", joint="j")).run(0.1)
 
 
 def test_limit_switch_closes_at_its_place_and_releases_after_its_hysteresis():
@@ -112,7 +111,7 @@ def noisy_samples(seed):
     sim = cs.Simulation(seed=seed, sample=50e-6)
     sim.add(cs.VoltageSource("V1", "n", "0", -1))
     sim.add(cs.ADC("A1", "n", "0", bits=16, bipolar=True, noise="10mV"))
-    return sim.run(0.1)["a1.voltage"]
+    return sim.run(0.1)["a1.code"] * 3.3 / 2**15
 
 
 def test_noise_has_its_size_and_follows_the_seed():
