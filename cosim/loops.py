@@ -131,6 +131,7 @@ class CompiledControllers:
             input_ends.append(len(self._inputs))
             output_ends.append(len(self._outputs))
         clock, logics = Clock(), [part.logic for part in self.controllers]
+        linker = HookLinker(linker._jit)  # a linker knows one set of hooks for each class
         self._linked = [linker.link(logic, CONTROL_HOOKS, clock) for logic in logics]
         commands = [part.signals[command] for _, _, part, command, _ in self._outputs]
         self._loops = Loops(
