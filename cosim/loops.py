@@ -18,6 +18,7 @@ from cosim.signals import Signals, signal_name
 
 _CONTROL_RAISED, _BAD_OUTPUT = 100, 101  # beside the statuses of `advance`
 _SAME_TIME = 1e-7  # of a period
+_SMOOTH_STEPS = 3
 
 
 class Loops(Record):
@@ -42,6 +43,7 @@ class Loops(Record):
     clock: Clock
     advance: int  # the address of the exchange's entry point
     until: float  # s
+    steps: int  # the solver's count at the last stop
     failed: int  # the controller that raised, or the output that is out of range
 
 
@@ -104,7 +106,11 @@ def run_loops(loops: Loops, e: Exchange) -> int:
                 target = due
         if status == DONE:
             if target != e.target:
-                e.target, e.span = target, target - e.settled
+                # Windows are kept out of step with the stops, lest they miss a ripple; but after
+                # next to no steps there is none, and one window may do for the whole way.
+                is_smooth = e.solver.steps - loops.steps <= _SMOOTH_STEPS
+                e.target, e.span = target, (target - e.settled) * (2.0 if is_smooth else 1.0)
+                loops.steps = e.solver.steps
             status = call(loops.advance, e, 0)
     return status
 

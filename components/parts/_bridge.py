@@ -25,6 +25,15 @@ def body_diodes(legs: Iterable[str], saturation_current: float) -> Iterator[Diod
         yield Diode(f"low_{leg}", "common", leg, saturation_current)
 
 
+def stamp_tap(
+    circuit: cs.CircuitView, supply: int, common: int, out: int, share: float, ohms: float, leak: float
+) -> None:
+    """Stamp the tap of an ideal transformer across the supply, behind a resistance."""
+    circuit.stamp_conductance_dynamic(supply, out, share / ohms)
+    circuit.stamp_conductance_dynamic(out, common, (1.0 - share) / ohms)
+    circuit.stamp_conductance_dynamic(supply, common, leak - share * (1.0 - share) / ohms)
+
+
 class Switches(cs.CircuitLogic):
     supply: cs.Pin
     common: cs.Pin
@@ -49,6 +58,10 @@ class Switches(cs.CircuitLogic):
 
 class Legs(Switches):
     dead_time: float = cs.param(0.0, unit="s", limits=cs.NOT_NEGATIVE)
+    _diode_drop: float = cs.derived()  # V, at 1 A
+
+    def initialize(self, circuit: cs.CircuitView) -> None:
+        self._diode_drop = -_THERMAL_VOLTAGE * math.log(self.diode_saturation_current)
 
     def _wanted_level(self, circuit: cs.CircuitView, duty: float) -> float:
         """Return 1 for high or -1 for low, and ask for a time point at the next edge."""
@@ -80,23 +93,22 @@ class Legs(Switches):
 
     def _stamp_mean(self, circuit: cs.CircuitView, out: int, duty: float, ripple: float) -> None:
         """`ripple` is how far the current at an edge is from its mean, over V / (L f)."""
-        resistance, offset, share = self.on_resistance, 0.0, duty
-        lost = self.dead_time * self.frequency
+        resistance, lost = self.on_resistance, self.dead_time * self.frequency
         if lost > 0.0 and 0.0 < duty < 1.0:
             rail = circuit.voltage(self.supply, self.common)
             push = duty * rail - circuit.voltage(out, self.common)
             lost = min(lost, duty if push > 0.0 else 1.0 - duty)
-            diode = -_THERMAL_VOLTAGE * math.log(self.diode_saturation_current)  # at 1 A
-            drop = lost * (abs(rail) + 2.0 * diode)
+            drop = lost * (abs(rail) + 2.0 * self._diode_drop)
             level, slope = self._sign_line(push, drop, ripple)
-            resistance, offset = resistance + drop * slope, drop * level
-            share -= lost * (level + slope * (push - offset) / resistance)
-        for rail_pin, part in ((self.supply, share), (self.common, 1.0 - share)):
-            siemens = part / resistance
-            circuit.stamp_transconductance(rail_pin, out, self.supply, self.common, siemens * duty)
-            circuit.stamp_transconductance(rail_pin, out, out, self.common, -siemens)
-            circuit.stamp_current_source(rail_pin, out, -siemens * offset)
-        circuit.stamp_conductance_dynamic(self.supply, self.common, 1.0 / self.off_resistance)
+            resistance += drop * slope
+            offset = drop * level / resistance  # i = push / resistance - offset
+            spared = lost * (level + slope * (push / resistance - offset))  # of i, by the supply
+            circuit.stamp_current_source(out, self.supply, offset * (duty - spared))
+            circuit.stamp_current_source(out, self.common, offset * (1.0 - duty + spared))
+            siemens = spared / resistance
+            circuit.stamp_conductance_dynamic(self.supply, self.common, -siemens * duty)
+            circuit.stamp_transconductance(self.supply, self.common, out, self.common, siemens)
+        stamp_tap(circuit, self.supply, self.common, out, duty, resistance, 1.0 / self.off_resistance)
 
     def _sign_line(self, push: float, drop: float, ripple: float) -> tuple[float, float]:
         """Return the piece s = level + slope i on which R i + drop s(i) = push."""

@@ -3,6 +3,7 @@
 import math
 
 from components import api as cs
+from components.parts._bridge import stamp_tap
 
 OPEN = 1e-9  # S, of an open contact or output
 
@@ -29,13 +30,7 @@ class Powered(cs.CircuitLogic):
     def _drive(self, circuit: cs.CircuitView, out: int, share: float) -> None:
         """Hold an output at a share of the supply, between the rails, from which it draws."""
         share = min(max(share, 0.0), 1.0)
-        siemens = 1.0 / self.output_resistance
-        for rail, part in ((self.supply, share), (self.common, 1.0 - share)):
-            circuit.stamp_transconductance(
-                rail, out, self.supply, self.common, siemens * part * share
-            )
-            circuit.stamp_transconductance(rail, out, out, self.common, -siemens * part)
-        circuit.stamp_conductance_dynamic(self.supply, self.common, OPEN)
+        stamp_tap(circuit, self.supply, self.common, out, share, self.output_resistance, OPEN)
 
     def _share(self, circuit: cs.CircuitView, volts: float, rest: float) -> float:
         """Return the share of the supply that lies `volts` above the share `rest`."""

@@ -18,6 +18,7 @@ from cosim.ledger.books import Books, keep_books
 
 AT_REST = -1  # beside the solver's tasks: take the charges at the last time point
 _VOLTS, _AMPS, _CHARGE = range(3)
+_INSTANT = 3e-5  # of a typical step, and of the peak of a charge or a flux
 
 
 class CircuitMeter(Record):
@@ -142,6 +143,16 @@ def _sum_windings(m: CircuitMeter, solver: Solver, x: Floats, task: int) -> None
         m.winding_last[k] = drop * current
 
 
+@inline_kernel
+def _is_idle_instant(solver: Solver, step: float) -> bool:
+    """Say whether a jump moved too little charge and flux to carry energy worth counting."""
+    state = solver.state
+    is_idle = step < _INSTANT * state.typical_step
+    for row in range(1, len(state.x)):
+        is_idle &= abs(solver.charge[row] - state.charge[row]) <= _INSTANT * state.peak_charge[row]
+    return is_idle
+
+
 @kernel
 def meter_circuit(m: CircuitMeter, solver: Solver) -> int:
     """The entry point, which the solver calls at each stage of a step and after `pre_step`."""
@@ -151,8 +162,10 @@ def meter_circuit(m: CircuitMeter, solver: Solver) -> int:
         return 0
     x = state.x if task == AT_REST else solver.x
     m.step = 0.0 if task == AT_REST else solver.trial_time - state.time
-    _read_ports(m, solver, x, m.stage if task == AT_STAGE else m.end)
     _sum_windings(m, solver, x, task)
+    if task == AT_JUMP and _is_idle_instant(solver, m.step):
+        return 0
+    _read_ports(m, solver, x, m.stage if task == AT_STAGE else m.end)
     if task == AT_REST:
         for port in range(len(m.plus)):
             m.last_charge[port] = m.end[port, _CHARGE]
