@@ -42,9 +42,6 @@ class Switches(cs.CircuitLogic):
     off_resistance: float = cs.param(1e6, unit="ohm", positive=True)
     diode_saturation_current: float = cs.param(1e-12, unit="A", positive=True)
     averaged: bool = cs.param(False, doc="give the mean over a period, for long runs")
-    load_inductance: float | None = cs.param(
-        None, unit="H", positive=True, doc="of one winding; averaging then allows for ripple"
-    )
     enabled: bool = cs.command(True, doc="if not, all switches are open")
     _supply_voltage: float = cs.state(unit="V")
 
@@ -58,6 +55,9 @@ class Switches(cs.CircuitLogic):
 
 class Legs(Switches):
     dead_time: float = cs.param(0.0, unit="s", limits=cs.NOT_NEGATIVE)
+    load_inductance: float | None = cs.param(
+        None, unit="H", positive=True, doc="of one winding; averaging then allows for ripple"
+    )
     _diode_drop: float = cs.derived()  # V, at 1 A
 
     def initialize(self, circuit: cs.CircuitView) -> None:

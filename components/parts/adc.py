@@ -22,7 +22,7 @@ class Converter(cs.CircuitLogic):
     phase: float = cs.param(0.5, limits=(0.0, 1.0), doc="of the trigger, as a share of the period")
     input_resistance: float = cs.param(1e9, unit="ohm", positive=True)
     code: int = cs.state(0)
-    voltage: float = cs.state(unit="V", doc="the code, in volts")
+    voltage: float = cs.state(unit="V", held=True, doc="the code, in volts")
     _tick: float = cs.state(-1.0)
 
     def pre_step(self, circuit: cs.CircuitView) -> None:

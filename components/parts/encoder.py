@@ -17,7 +17,7 @@ class EncoderDisc(cs.ComponentLogic):
     joint: cs.Rigidbody
     counts: int = cs.param(4096, positive=True, doc="in one turn, after quadrature decoding")
     count: int = cs.state(0)
-    angle: float = cs.state(unit="rad", doc="the count, as an angle")
+    angle: float = cs.state(unit="rad", held=True, doc="the count, as an angle")
 
     def after_physics(self) -> None:
         pitch = 2.0 * math.pi / self.counts

@@ -17,12 +17,12 @@ _G = 9.80665  # m/s^2
 
 
 class IMUData(cs.UserData):
-    accel_x: float = cs.to_circuit(unit="m/s^2")
-    accel_y: float = cs.to_circuit(unit="m/s^2")
-    accel_z: float = cs.to_circuit(unit="m/s^2")
-    gyro_x: float = cs.to_circuit(unit="rad/s")
-    gyro_y: float = cs.to_circuit(unit="rad/s")
-    gyro_z: float = cs.to_circuit(unit="rad/s")
+    accel_x: float = cs.to_circuit(unit="m/s^2", held=True)
+    accel_y: float = cs.to_circuit(unit="m/s^2", held=True)
+    accel_z: float = cs.to_circuit(unit="m/s^2", held=True)
+    gyro_x: float = cs.to_circuit(unit="rad/s", held=True)
+    gyro_y: float = cs.to_circuit(unit="rad/s", held=True)
+    gyro_z: float = cs.to_circuit(unit="rad/s", held=True)
 
 
 class ProofMass(cs.ComponentLogic):

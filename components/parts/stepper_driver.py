@@ -1,9 +1,12 @@
 """A step/direction chopper: two H-bridges that hold the currents I cos(angle) and I sin(angle).
 
 The angle turns by a quarter of a cycle over `microsteps` steps. At each tick of its clock a bridge
-puts the supply across its winding, in the sense that takes the current towards its target; from
-when it gets there until the next tick, it shorts the winding (slow decay). The mean current thus
-falls short by v / (2 L f), v being the winding's mean voltage, and that is the averaged model.
+puts the supply across its winding, in the sense that takes the current towards its target. It goes
+past by half of what the current last drifted, which centres the ripple, and then shorts the winding
+until the next tick (slow decay).
+
+Averaged, it applies the supply until the current is at its target, and then holds that current for
+as long as the supply suffices.
 """
 
 import math
@@ -13,9 +16,10 @@ from circuits.devices.diode import Diode
 from components import api as cs
 from components.parts._bridge import Switches, body_diodes
 
+Bridge = tuple[float, float, float]  # its drive, its mark and its current
+
 _INPUT_RESISTANCE = 100e3  # ohm, from `step_input` and `direction` to `common`
 _NEAR = 1e-3  # of the full current: the target has been reached
-_SHORTFALL = 0.02  # of the full current at the full voltage, when L is not known
 
 
 class Choppers(Switches):
@@ -38,10 +42,12 @@ class Choppers(Switches):
     _progress: float = cs.state()  # of the pulse generator towards its next step, from -1 to 1
     _time: float = cs.state()
     _ticks: float = cs.state()
-    _drive_a: float = cs.state()  # 1 or -1, or 0 while it decays
+    _drive_a: float = cs.state()  # 1 or -1, or 0 while it decays or is held
     _drive_b: float = cs.state()
     _current_a: float = cs.state()
     _current_b: float = cs.state()
+    _mark_a: float = cs.state()  # A: where the present drive will end, or where the last one did
+    _mark_b: float = cs.state()
 
     def pre_step(self, circuit: cs.CircuitView) -> None:
         self._supply_voltage = circuit.voltage(self.supply, self.common)
@@ -49,8 +55,7 @@ class Choppers(Switches):
         angle = 0.5 * math.pi * self.steps / self.microsteps
         self.target_a = self.current * math.cos(angle)
         self.target_b = self.current * math.sin(angle)
-        if not self.averaged:
-            self._chop_both(circuit)
+        self._chop_both(circuit)
         self._time = circuit.time
 
     def _count_steps(self, circuit: cs.CircuitView) -> None:
@@ -67,75 +72,69 @@ class Choppers(Switches):
             circuit.request_time(circuit.time + left / self.step_rate)
 
     def _chop_both(self, circuit: cs.CircuitView) -> None:
-        ticked = circuit.reached(self._ticks / self.frequency)
+        ticked = not self.averaged and circuit.reached(self._ticks / self.frequency)
         if ticked:
             self._ticks = math.floor(circuit.time * self.frequency + 1e-6) + 1.0
-        circuit.request_time(self._ticks / self.frequency)
-        a = self._winding_current(circuit, self.a_plus, self._drive_a)
-        b = self._winding_current(circuit, self.b_plus, self._drive_b)
-        gained_a, gained_b = a - self._current_a, b - self._current_b
-        self._drive_a = self._chop(circuit, ticked, self._drive_a, self.target_a - a, gained_a)
-        self._drive_b = self._chop(circuit, ticked, self._drive_b, self.target_b - b, gained_b)
-        self._current_a, self._current_b = a, b
-
-    def _winding_current(self, circuit: cs.CircuitView, plus: int, drive: float) -> float:
-        rail = self.supply if drive > 0.0 else self.common
-        return circuit.voltage(rail, plus) / self.on_resistance if self.enabled else 0.0
+        if not self.averaged:
+            circuit.request_time(self._ticks / self.frequency)
+        a = self._drive_a, self._mark_a, self._current_a
+        b = self._drive_b, self._mark_b, self._current_b
+        a = self._chop(circuit, self.a_plus, self.a_minus, self.target_a, ticked, a)
+        b = self._chop(circuit, self.b_plus, self.b_minus, self.target_b, ticked, b)
+        self._drive_a, self._mark_a, self._current_a = a
+        self._drive_b, self._mark_b, self._current_b = b
 
     def _chop(
-        self, circuit: cs.CircuitView, ticked: bool, drive: float, error: float, gained: float
-    ) -> float:
-        """Return a bridge's new drive, and ask for a time point where it will reach its target."""
-        near = _NEAR * self.current
+        self, circuit: cs.CircuitView, plus: int, minus: int, target: float, ticked: bool, old: Bridge
+    ) -> Bridge:
+        """Return a bridge's new state, and ask for a time point where its drive will end."""
+        drive, mark, before = old
+        near = _NEAR * self.current + 1e-6
+        rail = self.supply if drive > 0.0 else self.common
+        current = circuit.voltage(rail, plus) / self.on_resistance
+        if not self.enabled or circuit.time == 0.0:
+            return math.copysign(1.0, target), target, 0.0
+        if self.averaged and drive == 0.0:
+            needed = circuit.voltage(plus, minus) + 2.0 * self.on_resistance * mark
+            if abs(target - mark) > 2.0 * near:
+                drive = math.copysign(1.0, target - mark)
+            elif abs(needed) > self._supply_voltage:
+                drive = math.copysign(1.0, needed)
+            return drive, mark, mark
         if ticked:
-            return math.copysign(1.0, error) if abs(error) > near else 0.0
-        if drive * error <= near:
-            return 0.0
-        if drive * gained > 0.0:
-            circuit.request_time(circuit.time + (circuit.time - self._time) * error / gained)
-        return drive
+            mark = target + (0.5 * (mark - current) if drive == 0.0 else 0.0)
+            return math.copysign(1.0, mark - current), mark, current
+        if drive == 0.0:
+            return drive, mark, current
+        mark = target if self.averaged else mark
+        left, gained = drive * (mark - current), drive * (current - before)
+        if self.averaged and left < -2.0 * near:
+            return -drive, mark, current
+        if left <= (near if gained > 0.0 else -near):
+            return 0.0, current, current
+        if gained > 0.0:
+            circuit.request_time(circuit.time + (circuit.time - self._time) * left / gained)
+        return drive, mark, current
 
     def step(self, circuit: cs.CircuitView) -> None:
         circuit.stamp_conductance_dynamic(self.step_input, self.common, 1.0 / _INPUT_RESISTANCE)
         circuit.stamp_conductance_dynamic(self.direction, self.common, 1.0 / _INPUT_RESISTANCE)
-        self._stamp_bridge(circuit, self.a_plus, self.a_minus, self._drive_a, self.target_a)
-        self._stamp_bridge(circuit, self.b_plus, self.b_minus, self._drive_b, self.target_b)
+        self._stamp_bridge(circuit, self.a_plus, self.a_minus, self._drive_a, self._mark_a)
+        self._stamp_bridge(circuit, self.b_plus, self.b_minus, self._drive_b, self._mark_b)
 
     def _stamp_bridge(
-        self, circuit: cs.CircuitView, plus: int, minus: int, drive: float, target: float
+        self, circuit: cs.CircuitView, plus: int, minus: int, drive: float, held: float
     ) -> None:
-        closed = 1.0 if self.enabled and not self.averaged else 0.0
+        is_held = self.enabled and self.averaged and drive == 0.0
+        closed = 1.0 if self.enabled and not is_held else 0.0
         self._stamp_switches(circuit, plus, closed if drive > 0.0 else -closed)
         self._stamp_switches(circuit, minus, closed if drive < 0.0 else -closed)
-        if self.enabled and self.averaged:
-            self._stamp_regulator(circuit, plus, minus, target)
-
-    def _stamp_regulator(
-        self, circuit: cs.CircuitView, plus: int, minus: int, target: float
-    ) -> None:
-        """Stamp v = gain (target - i) - 2 R i, whose first term cannot exceed the supply."""
-        rail, across = circuit.voltage(self.supply, self.common), circuit.voltage(plus, minus)
-        if self.load_inductance is None:
-            gain = max(self._supply_voltage, 1.0) / (_SHORTFALL * max(self.current, 1e-3))
-        else:
-            gain = 2.0 * self.load_inductance * self.frequency
-        siemens = 1.0 / (gain + 2.0 * self.on_resistance)
-        current = siemens * (gain * target - across)
-        applied = gain * (target - current)
-        if abs(applied) >= rail:
-            self._stamp_switches(circuit, plus, math.copysign(1.0, applied))
-            self._stamp_switches(circuit, minus, -math.copysign(1.0, applied))
-            return
-        duty = applied / rail
-        circuit.stamp_nonlinear_current(plus, minus, -current, siemens)
-        # The supply gives duty * current, which is not linear in the winding's voltage.
-        slope = siemens * (gain * current - applied) / rail
-        circuit.stamp_transconductance(self.supply, self.common, plus, minus, slope)
-        circuit.stamp_current_source(self.supply, self.common, duty * current - slope * across)
-        # Hold the winding midway between the rails, where no diode conducts.
-        for pin in (plus, minus):
-            for end, rail_pin in ((plus, self.supply), (minus, self.common)):
-                circuit.stamp_transconductance(pin, self.common, end, rail_pin, siemens)
+        if is_held:  # the supply gives the power (v + 2 R i) i
+            share = held / max(self._supply_voltage, 0.1)
+            circuit.stamp_current_source(minus, plus, held)
+            circuit.stamp_transconductance(self.supply, self.common, plus, minus, share)
+            loss = 2.0 * self.on_resistance * held * share
+            circuit.stamp_current_source(self.supply, self.common, loss)
 
 
 class StepperDriver(cs.Component):

@@ -85,14 +85,14 @@ def test_chopper_counts_pulses_and_holds_the_currents(averaged, level, sense):
     result = run(*chopper("s", "d", averaged=averaged), *inputs)
     assert result["u1.steps"][-1] == 3 * sense
     angle = sense * 3 * np.pi / 8
-    assert mean(result, "i(La)", 0.006) == pytest.approx(1.5 * np.cos(angle), rel=0.015)
-    assert mean(result, "i(Lb)", 0.006) == pytest.approx(1.5 * np.sin(angle), rel=0.015)
+    assert mean(result, "i(La)", 0.006) == pytest.approx(1.5 * np.cos(angle), rel=0.004)
+    assert mean(result, "i(Lb)", 0.006) == pytest.approx(1.5 * np.sin(angle), rel=0.004)
 
 
 @pytest.mark.parametrize("rate", [1000, -12000])
 def test_averaged_chopper_agrees_with_switched_while_it_steps(rate):
     switched, averaged = (
-        run(*chopper(averaged=flag, step_rate=rate, load_inductance=3e-3), duration=0.02)
+        run(*chopper(averaged=flag, step_rate=rate), duration=0.02)
         for flag in (False, True)
     )
     assert switched["u1.steps"][-1] == averaged["u1.steps"][-1] == round(0.02 * rate)

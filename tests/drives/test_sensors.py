@@ -111,7 +111,7 @@ def noisy_samples(seed):
     sim = cs.Simulation(seed=seed, sample=50e-6)
     sim.add(cs.VoltageSource("V1", "n", "0", -1))
     sim.add(cs.ADC("A1", "n", "0", bits=16, bipolar=True, noise="10mV"))
-    return sim.run(0.1)["a1.code"] * 3.3 / 2**15
+    return sim.run(0.1)["a1.voltage"]
 
 
 def test_noise_has_its_size_and_follows_the_seed():
