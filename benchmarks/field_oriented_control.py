@@ -1,6 +1,6 @@
 """Field-oriented control at 20 kHz with a compiled controller: switched, averaged, and motulator.
 
-motulator is timed only if it is installed (pip install motulator).
+motulator is timed only if it is installed (pip install motulator==0.5.0).
 """
 
 import time
@@ -72,15 +72,46 @@ def measure(averaged: bool, dead_time: float = 0.0) -> tuple[float, str]:
     return seconds, f"speed within {error:.2%} of the closed form"
 
 
+def time_motulator(duration: float = 0.02) -> float | None:
+    """Return its CPU seconds for a simulated second of the same drive, under its own controller."""
+    try:
+        from motulator.drive import model, utils
+        from motulator.drive.control import sm
+    except ImportError:
+        return None
+    motor = utils.SynchronousMachinePars(POLE_PAIRS, RESISTANCE, INDUCTANCE, INDUCTANCE, FLUX)
+    drive = model.Drive(
+        model.VoltageSourceConverter(SUPPLY),
+        model.SynchronousMachine(motor),
+        model.StiffMechanicalSystem(INERTIA, DAMPING),
+    )
+    drive.pwm = model.CarrierComparison()
+    limits = sm.CurrentReferenceCfg(motor, max_i_s=10.0, nom_w_m=1000.0)
+    # Its sampling period is half of the carrier's.
+    control = sm.CurrentVectorControl(
+        motor, limits, T_s=PERIOD / 2, alpha_c=BANDWIDTH, sensorless=False
+    )
+    control.ref.tau_M = lambda t: 1.5 * POLE_PAIRS * FLUX * TARGET
+    began = time.process_time()
+    model.Simulation(drive, control).simulate(duration)
+    return (time.process_time() - began) / duration
+
+
 def rows() -> Iterator[Row]:
-    switched, accuracy = measure(False)
-    work = "Field-oriented control at 20 kHz"
-    yield Row(f"{work}, switched", f"{switched:.3g} s/s", "real time", f"{1 / switched:.1f}x", accuracy)
-    seconds, accuracy = measure(False, 500e-9)
-    yield Row(f"{work}, with dead time", f"{seconds:.3g} s/s", "real time", f"{1 / seconds:.1f}x", accuracy)
-    seconds, accuracy = measure(True)
-    yield Row(f"{work}, averaged", f"{seconds:.3g} s/s", "real time", f"{1 / seconds:.1f}x", accuracy)
-    yield Row(f"{work}, averaged", f"{seconds:.3g} s/s", f"switched {switched:.3g} s/s", f"{switched / seconds:.1f}x")
+    for dead_time in (0.0, 500e-9):
+        work = f"Field-oriented control at 20 kHz, {dead_time * 1e9:g} ns of dead time"
+        switched, accuracy = measure(False, dead_time)
+        ours = f"{switched:.3g} s/s"
+        yield Row(f"{work}, switched", ours, "real time", f"{1 / switched:.1f}x", accuracy)
+        if not dead_time and (peer := time_motulator()):
+            yield Row(
+                f"{work}, switched", ours, f"motulator {peer:.3g} s/s", f"{peer / switched:.0f}x"
+            )
+        averaged, accuracy = measure(True, dead_time)
+        ratios = f"{1 / averaged:.1f}x; {switched / averaged:.1f}x"
+        yield Row(
+            f"{work}, averaged", f"{averaged:.3g} s/s", "real time; switched", ratios, accuracy
+        )
 
 
 if __name__ == "__main__":

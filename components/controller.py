@@ -21,13 +21,13 @@ class Wire(Declaration):
 
 
 def reads(signal: str | None = None, *, doc: str = "") -> Any:
-    """Declare a controller's input. The signal, such as "M1.current", may be named on placing it."""
+    """Declare a controller's input. Its signal, like "M1.current", is named here or later."""
     doc = doc or "the signal that it reads"
     return Wire("state", 0.0, doc=doc, joined_to=signal or REQUIRED)
 
 
 def writes(command: str | None = None, *, doc: str = "") -> Any:
-    """Declare a controller's output. The command, such as "U1.duty", may be named on placing it."""
+    """Declare a controller's output. Its command, like "U1.duty", is named here or later."""
     doc = doc or "the command that it sets"
     return Wire("state", 0.0, doc=doc, is_output=True, joined_to=command or REQUIRED)
 
@@ -40,8 +40,8 @@ class PlacedController(Component):
     def derive(self, values: dict[str, Any]) -> None:
         if values["delay"] > values.get("period", values["delay"]) * (1.0 + 1e-9):
             raise ModelError(
-                f"{self.label}: a delay of {values['delay']:g} s is longer than its period. Shorten "
-                "it, or hold the output back in a field declared cs.state()."
+                f"{self.label}: a delay of {values['delay']:g} s is longer than its period. "
+                "Shorten it, or hold the output back in a field declared cs.state()."
             )
 
     def _set(self, name: str, value: Any) -> None:

@@ -26,7 +26,13 @@ def body_diodes(legs: Iterable[str], saturation_current: float) -> Iterator[Diod
 
 
 def stamp_tap(
-    circuit: cs.CircuitView, supply: int, common: int, out: int, share: float, ohms: float, leak: float
+    circuit: cs.CircuitView,
+    supply: int,
+    common: int,
+    out: int,
+    share: float,
+    ohms: float,
+    leak: float,
 ) -> None:
     """Stamp the tap of an ideal transformer across the supply, behind a resistance."""
     circuit.stamp_conductance_dynamic(supply, out, share / ohms)
@@ -108,7 +114,9 @@ class Legs(Switches):
             siemens = spared / resistance
             circuit.stamp_conductance_dynamic(self.supply, self.common, -siemens * duty)
             circuit.stamp_transconductance(self.supply, self.common, out, self.common, siemens)
-        stamp_tap(circuit, self.supply, self.common, out, duty, resistance, 1.0 / self.off_resistance)
+        stamp_tap(
+            circuit, self.supply, self.common, out, duty, resistance, 1.0 / self.off_resistance
+        )
 
     def _sign_line(self, push: float, drop: float, ripple: float) -> tuple[float, float]:
         """Return the piece s = level + slope i on which R i + drop s(i) = push."""

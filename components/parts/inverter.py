@@ -53,7 +53,7 @@ class ThreeLegs(Legs):
             self._stamp_switches(circuit, out, 0.0 if self.averaged else closed)
 
     def _ripple(self, duty: float) -> float:
-        """Integrate a star winding's voltage, less its mean, from the period's start to the rise."""
+        """Integrate a star winding's voltage, less its mean, from a period's start to the rise."""
         a, b, c = self.duty_a - duty, self.duty_b - duty, self.duty_c - duty
         earlier = max(a, 0.0) + max(b, 0.0) + max(c, 0.0)
         return abs(earlier - (a + b + c) * (1.0 - duty)) / 6.0

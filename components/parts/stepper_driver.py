@@ -85,7 +85,13 @@ class Choppers(Switches):
         self._drive_b, self._mark_b, self._current_b = b
 
     def _chop(
-        self, circuit: cs.CircuitView, plus: int, minus: int, target: float, ticked: bool, old: Bridge
+        self,
+        circuit: cs.CircuitView,
+        plus: int,
+        minus: int,
+        target: float,
+        ticked: bool,
+        old: Bridge,
     ) -> Bridge:
         """Return a bridge's new state, and ask for a time point where its drive will end."""
         drive, mark, before = old

@@ -92,8 +92,7 @@ def test_chopper_counts_pulses_and_holds_the_currents(averaged, level, sense):
 @pytest.mark.parametrize("rate", [1000, -12000])
 def test_averaged_chopper_agrees_with_switched_while_it_steps(rate):
     switched, averaged = (
-        run(*chopper(averaged=flag, step_rate=rate), duration=0.02)
-        for flag in (False, True)
+        run(*chopper(averaged=flag, step_rate=rate), duration=0.02) for flag in (False, True)
     )
     assert switched["u1.steps"][-1] == averaged["u1.steps"][-1] == round(0.02 * rate)
     assert mean(averaged, "i(V1)", 0) == pytest.approx(mean(switched, "i(V1)", 0), rel=0.03)

@@ -11,7 +11,9 @@ def rig(joint, speed, *elements, gravity=(0, 0, 0), **settings):
     builder = cs.ModelBuilder()
     builder.options.gravity = gravity
     base = builder.add_body("base", fixed=True)
-    arm = base.add_child("arm", joint("j", axis=(0, 0, 1), velocity=speed), mass=1.0, inertia=(1, 1, 1))
+    arm = base.add_child(
+        "arm", joint("j", axis=(0, 0, 1), velocity=speed), mass=1.0, inertia=(1, 1, 1)
+    )
     arm.add_child("tip", cs.Fixed("weld"), pos=(0.5, 0, 0), mass=1e-9, inertia=(1e-9,) * 3)
     sim = cs.Simulation(model=builder.build(), **settings)
     sim.add(cs.VoltageSource("V1", "vcc", "0", 5), *elements)
