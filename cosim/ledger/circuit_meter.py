@@ -10,33 +10,33 @@ The energies of all ports then sum to zero (Tellegen), and a source's is right h
 leaps between time points.
 """
 
-from _cosim.native import inline_kernel, kernel
-from _cosim.record import Flags, Floats, Floats2D, Indices, Record
+from _cosim.native import inline_kernel, kernel, peek
+from _cosim.record import Flags, Floats, Floats2D, Indices, Ints, Record
 from circuits.solver import AT_END, AT_JUMP, AT_PUBLISHED, AT_STAGE, Solver
 from circuits.transient import GAMMA
 from cosim.ledger.books import Books, keep_books
 
 AT_REST = -1  # beside the solver's tasks: take the charges at the last time point
-_VOLTS, _AMPS, _CHARGE = range(3)
+_VOLTS, _AMPS = range(2)
+_STRETCH = 1.0 / (1.0 - GAMMA)  # of a change between the stages, to one over the step
 _INSTANT = 3e-5  # of a typical step, and of the peak of a charge or a flux
 
 
 class CircuitMeter(Record):
-    # Ports are linear stamps, then terms, sources, switches, and the node rows of parts' stamps.
+    # Ports are linear stamps, then switches, terms, sources, and the node rows of parts' stamps.
     plus: Indices  # (ports,) nodes
     minus: Indices
-    owner: Indices
     control_plus: Indices  # (linear ports,)
     control_minus: Indices
-    conductance: Floats
-    capacitance: Floats
-    term: Indices
-    is_charge: Flags
-    source: Indices
+    slope: Floats  # S, or F
+    value: Ints  # (terms and sources,) the address of its current, or of its charge
+    is_charge: Flags  # (ports,)
     row: Indices  # (node rows,) where the row's G starts among the held stamps
+    row_diagonal: Indices  # where its own C is
     row_offset: Indices  # where its f is
     row_unknowns: Indices  # where its part's unknowns start
     row_size: Indices
+    ends_part: Flags
     # A winding's declared heat is summed by trapezoids, which overrate a ripple's R i^2.
     winding: Indices  # unknowns
     winding_resistance: Indices  # where -R is among the held stamps
@@ -47,10 +47,11 @@ class CircuitMeter(Record):
     store_size: Floats  # F or H
     books: Books
 
-    stage: Floats2D  # (ports, 3) V, A and C at the first stage
-    end: Floats2D
+    mean: Floats  # (unknowns,) over this step
+    change: Floats  # likewise
+    stage_current: Floats  # (ports,) A, at the first stage
+    stage_charge: Floats  # (ports,) C
     winding_stage: Floats2D  # (windings, 2) V and A
-    taken: Floats  # (elements,) J, in this step
     step: float  # s
 
     energy: Floats  # (ports,) J
@@ -62,65 +63,102 @@ class CircuitMeter(Record):
 
 
 @inline_kernel
-def _set(readings: Floats2D, port: int, current: float, charge: float) -> int:
-    readings[port, _AMPS], readings[port, _CHARGE] = current, charge
-    return port + 1
-
-
-@kernel
-def _read_ports(m: CircuitMeter, solver: Solver, x: Floats, readings: Floats2D) -> None:
-    state, switches, unknown = solver.state, solver.switches, solver.hooks.unknown
-    for port in range(len(m.plus)):
-        readings[port, _VOLTS] = x[m.plus[port]] - x[m.minus[port]]
-    port = 0
-    for k in range(len(m.conductance)):
-        control = x[m.control_plus[k]] - x[m.control_minus[k]]
-        port = _set(readings, port, m.conductance[k] * control, m.capacitance[k] * control)
-    for k in range(len(m.term)):
-        value = state.value[m.term[k]]
-        charge = value if m.is_charge[k] else 0.0
-        port = _set(readings, port, value - charge, charge)
-    for k in range(len(m.source)):
-        port = _set(readings, port, state.source_value[m.source[k]], 0.0)
-    for k in range(len(switches.a)):
-        siemens = switches.closed[k] if state.switch_on[k] else switches.opened[k]
-        port = _set(readings, port, siemens * readings[port, _VOLTS], 0.0)
-    for k in range(len(m.row)):
-        size, row = m.row_size[k], m.row[k]
-        current, charge = state.held[m.row_offset[k]], state.held[m.row_offset[k] + size]
-        for column in range(1, size):
-            value = x[unknown[m.row_unknowns[k] + column]]
-            current += state.held[row + column] * value
-            charge += state.held[row + size * size + column] * value
-        port = _set(readings, port, current, charge)
+def _product(v_stage: float, v_end: float, a_stage: float, a_end: float) -> float:
+    dv, da = v_end - v_stage, a_end - a_stage
+    return (v_stage + GAMMA * dv) * (a_stage + GAMMA * da) + _STRETCH**2 / 12.0 * dv * da
 
 
 @inline_kernel
-def _product(v_stage: float, v_end: float, a_stage: float, a_end: float) -> float:
-    dv, da = v_end - v_stage, a_end - a_stage
-    spread = 1.0 / (12.0 * (1.0 - GAMMA) ** 2)
-    return (v_stage + GAMMA * dv) * (a_stage + GAMMA * da) + spread * dv * da
+def _times_voltage(m: CircuitMeter, port: int, mean: float, change: float) -> float:
+    plus, minus = m.plus[port], m.minus[port]
+    spread = (m.change[plus] - m.change[minus]) * change * (1.0 / 12.0)
+    return (m.mean[plus] - m.mean[minus]) * mean + spread
+
+
+@inline_kernel
+def _conducted(m: CircuitMeter, port: int, current: float, task: int) -> float:
+    """Take in a port's current at this stage; at the last, return its energy in the step."""
+    if task == AT_STAGE:
+        m.stage_current[port] = current
+        return 0.0
+    change = _STRETCH * (current - m.stage_current[port]) if task == AT_END else 0.0
+    return m.step * _times_voltage(m, port, current - 0.5 * change, change)
+
+
+@inline_kernel
+def _displaced(m: CircuitMeter, port: int, charge: float, task: int) -> float:
+    """Do likewise for a port's charge, whose rate is found as the step itself found it."""
+    if task == AT_STAGE:
+        m.stage_charge[port] = charge
+        return 0.0
+    moved = charge - m.last_charge[port]
+    early = (m.stage_charge[port] - m.last_charge[port]) * (1.0 / GAMMA)
+    m.last_charge[port] = charge
+    change = _STRETCH / GAMMA * (moved - early) if task == AT_END else 0.0
+    return 0.0 if task == AT_REST else _times_voltage(m, port, moved, change)
+
+
+@inline_kernel
+def _book(m: CircuitMeter, port: int, energy: float) -> float:
+    m.energy[port] += energy
+    return abs(energy)
 
 
 @kernel
-def _sum_ports(m: CircuitMeter, two_stages: bool) -> None:
-    for port in range(len(m.plus)):
-        moved = m.end[port, _CHARGE] - m.last_charge[port]
-        volts, conducted = m.end[port, _VOLTS], m.step * m.end[port, _AMPS]
-        energy = volts * (conducted + moved)
-        if two_stages:
-            early = (m.stage[port, _CHARGE] - m.last_charge[port]) * (1.0 / GAMMA)
-            late = (moved - (1.0 - GAMMA) * early) * (1.0 / GAMMA)
-            early += m.step * m.stage[port, _AMPS]
-            energy = _product(m.stage[port, _VOLTS], volts, early, late + conducted)
-        m.energy[port] += energy
-        m.taken[m.owner[port]] += energy
-        m.last_charge[port] = m.end[port, _CHARGE]
-    passed = 0.0
-    for element in range(len(m.taken)):
-        passed += abs(m.taken[element])
-        m.taken[element] = 0.0
-    m.turnover[0] += 0.5 * passed
+def _sum_linear_ports(m: CircuitMeter, solver: Solver, x: Floats, task: int) -> float:
+    """Return the sum of the sizes of their energies. They need no reading at the first stage."""
+    switches, passed = solver.switches, 0.0
+    for k in range(len(x)):
+        m.change[k] = _STRETCH * (x[k] - solver.stage_x[k]) if task == AT_END else 0.0
+        m.mean[k] = x[k] - 0.5 * m.change[k]
+    for port in range(len(m.slope)):
+        plus, minus, slope = m.control_plus[port], m.control_minus[port], m.slope[port]
+        if m.is_charge[port]:
+            m.stage_charge[port] = slope * (solver.stage_x[plus] - solver.stage_x[minus])
+            energy = _displaced(m, port, slope * (x[plus] - x[minus]), task)
+        else:
+            mean, change = m.mean[plus] - m.mean[minus], m.change[plus] - m.change[minus]
+            energy = slope * m.step * _times_voltage(m, port, mean, change)
+        passed += _book(m, port, energy)
+    for k in range(len(switches.a)):
+        port, a, b = len(m.slope) + k, switches.a[k], switches.b[k]
+        siemens = switches.closed[k] if solver.state.switch_on[k] else switches.opened[k]
+        square = _times_voltage(m, port, m.mean[a] - m.mean[b], m.change[a] - m.change[b])
+        passed += _book(m, port, siemens * m.step * square)
+    return passed
+
+
+@inline_kernel
+def _row_times(m: CircuitMeter, solver: Solver, x: Floats, k: int, start: int) -> float:
+    total = 0.0
+    for column in range(1, m.row_size[k]):
+        unknown = solver.hooks.unknown[m.row_unknowns[k] + column]
+        total += solver.state.held[start + column] * x[unknown]
+    return total
+
+
+@kernel
+def _sum_other_ports(m: CircuitMeter, solver: Solver, x: Floats, task: int) -> float:
+    held, passed = solver.state.held, 0.0
+    port = len(m.slope) + len(solver.switches.a)
+    for k in range(len(m.value)):
+        if m.is_charge[port]:
+            passed += _book(m, port, _displaced(m, port, peek(m.value[k]), task))
+        else:
+            passed += _book(m, port, _conducted(m, port, peek(m.value[k]), task))
+        port += 1
+    energy = 0.0  # of a whole part, for only the sum over its rows has a meaning
+    for k in range(len(m.row)):
+        size, offset = m.row_size[k], m.row_offset[k]
+        energy += _conducted(m, port, held[offset] + _row_times(m, solver, x, k, m.row[k]), task)
+        if held[m.row_diagonal[k]] != 0.0 or held[offset + size] != 0.0 or m.last_charge[port]:
+            charge = held[offset + size] + _row_times(m, solver, x, k, m.row[k] + size * size)
+            energy += _displaced(m, port, charge, task)
+        if m.ends_part[k]:
+            passed += _book(m, port, energy)
+            energy = 0.0
+        port += 1
+    return passed
 
 
 @kernel
@@ -165,12 +203,8 @@ def meter_circuit(m: CircuitMeter, solver: Solver) -> int:
     _sum_windings(m, solver, x, task)
     if task == AT_JUMP and _is_idle_instant(solver, m.step):
         return 0
-    _read_ports(m, solver, x, m.stage if task == AT_STAGE else m.end)
-    if task == AT_REST:
-        for port in range(len(m.plus)):
-            m.last_charge[port] = m.end[port, _CHARGE]
-    elif task != AT_STAGE:
-        _sum_ports(m, task == AT_END)
+    passed = 0.0 if task == AT_STAGE else _sum_linear_ports(m, solver, x, task)
+    m.turnover[0] += 0.5 * (passed + _sum_other_ports(m, solver, x, task))
     if task == AT_JUMP:
         for k in range(len(m.store_size)):
             plus, minus = m.store_plus[k], m.store_minus[k]

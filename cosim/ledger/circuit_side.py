@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,19 @@ from cosim.ledger.circuit_meter import AT_REST, CircuitMeter, meter_circuit
 Figure = tuple[Element, str, float]  # whose, the column, J
 
 
+class HookRow(NamedTuple):
+    """A row of a part's stamps. The last five are as in `CircuitMeter`."""
+
+    owner: Element
+    unknown: int
+    number: int  # among the part's own unknowns
+    start: int
+    diagonal: int
+    offset: int
+    unknowns: int
+    size: int
+
+
 def _columns(record: Any, names: str, rows: Sequence[Sequence[Any]]) -> None:
     for k, name in enumerate(names.split()):
         setattr(record, name, [row[k] for row in rows])
@@ -33,22 +46,34 @@ class CircuitSide:
         sources = [(k, s) for k, s in enumerate(layout.sources) if any(self._nodes(s[2:4]))]
         rows = list(self._hook_rows(branches=False))
         ports = [(self._nodes(pair), owner) for pair, *_, owner in self._linear_ports()]
-        self._first_term = len(ports)
+        is_charge = [storing for *_, storing, _ in self._linear_ports()]
+        ports += [((row["a"], row["b"]), owner) for row, _, owner in layout.switches]
+        self._charge_terms = [len(ports) + k for k, (_, t) in enumerate(terms) if t.is_charge]
         ports += [(self._nodes(term[:2]), term.owner) for _, term in terms]
         ports += [(self._nodes(source[2:4]), source[4]) for _, source in sources]
-        ports += [((row["a"], row["b"]), owner) for row, _, owner in layout.switches]
-        ports += [((node, 0), owner) for owner, node, *_ in rows]
+        ports += [((row.unknown, 0), row.owner) for row in rows]
         self._owners = [owner for _, owner in ports]
-        numbers = {owner: k for k, owner in enumerate(dict.fromkeys(self._owners))}
-        _columns(meter, "plus minus owner", [(*pair, numbers[owner]) for pair, owner in ports])
-        _columns(meter, "term is_charge", [(k, term.is_charge) for k, term in terms])
-        _columns(meter, "source", sources)
-        _columns(meter, "row row_offset row_unknowns row_size", [row[3:] for row in rows])
+        _columns(meter, "plus minus", [pair for pair, _ in ports])
+        meter.is_charge = np.array(is_charge + [False] * (len(ports) - len(is_charge)))
+        meter.is_charge[self._charge_terms] = True
+        state = engine.solver.state
+        meter.value = np.array(
+            [address_of(state, "value", k) for k, _ in terms]
+            + [address_of(state, "source_value", k) for k, _ in sources]
+        )
+        _columns(meter, "row row_diagonal row_offset row_unknowns row_size", [r[3:] for r in rows])
+        meter.ends_part = np.array(
+            [
+                row.owner is not after
+                for row, after in zip(rows, [*(r.owner for r in rows[1:]), None], strict=False)
+            ]
+        )
         self._take_values()
         self._windings: list[Element] = []
         branches = len(list(self._hook_rows(branches=True)))
-        meter.stage, meter.end = np.zeros((2, len(ports), 3))
-        meter.winding_stage, meter.taken = np.zeros((branches, 2)), np.zeros(len(numbers))
+        meter.stage_current, meter.stage_charge = np.zeros((2, len(ports)))
+        meter.mean, meter.change = np.zeros((2, len(state.x)))
+        meter.winding_stage = np.zeros((branches, 2))
         self.totals = share_one_array(
             (meter, "energy last_charge", len(ports)),
             (meter, "winding_excess winding_last", branches),
@@ -65,19 +90,21 @@ class CircuitSide:
     def _linear_ports(self) -> list[Any]:
         return [stamp for stamp in self._engine.layout.stamps if any(self._nodes(stamp[0]))]
 
-    def _hook_rows(self, branches: bool) -> Iterator[tuple[Any, ...]]:
-        """Yield owner, unknown, its number in the part, and the four figures of a meter's row."""
+    def _hook_rows(self, branches: bool) -> Iterator[HookRow]:
         layout, hooks = self._engine.layout, self._engine.solver.hooks
         for part, (_, unknowns, owner) in enumerate(layout.hooks):
             size, start = len(unknowns), int(hooks.first_stamp[part])
             for k, unknown in enumerate(unknowns):
                 if unknown and layout.is_branch[unknown] == branches:
                     row, offset = start + k * size, start + 2 * size * size + k
-                    yield owner, unknown, k, row, offset, hooks.first_unknown[part], size
+                    first = int(hooks.first_unknown[part])
+                    yield HookRow(
+                        owner, unknown, k, row, row + size * size + k, offset, first, size
+                    )
 
     def _take_values(self) -> None:
-        linear = [(*c, 0, s) if q else (*c, s, 0) for _, c, s, q, _ in self._linear_ports()]
-        _columns(self.meter, "control_plus control_minus conductance capacitance", linear)
+        linear = [(*columns, slope) for _, columns, slope, *_ in self._linear_ports()]
+        _columns(self.meter, "control_plus control_minus slope", linear)
         layout, self._stores = self._engine.layout, []
         self.coupled: set[Element] = set()  # these pass energy to each other through their field
         for rows, columns, slope, storing, owner in layout.stamps:
@@ -94,12 +121,12 @@ class CircuitSide:
         solver, layout, meter = self._engine.solver, self._engine.layout, self.meter
         heated = {part for part, column in self.keeper.accounts if column == "heat"}
         windings = []
-        for owner, unknown, k, row, _, first, size in self._hook_rows(branches=True):
+        for owner, unknown, k, row, diagonal, _, first, size in self._hook_rows(branches=True):
             column = solver.state.held[row - k * size + k :: size][:size]
             unknowns = solver.hooks.unknown[first : first + size]
             feeds = [u for u, g in zip(unknowns, column, strict=True) if g and u]
             if owner in heated and not all(layout.is_branch[u] for u in feeds):
-                windings.append((unknown, row + k, row + k + size * size))
+                windings.append((unknown, row + k, diagonal))
                 self._windings.append(owner)
         _columns(meter, "winding winding_resistance winding_inductance", windings)
         solver.meter = entry_point(meter_circuit, CircuitMeter, Solver, label="the energy meter")
@@ -135,7 +162,7 @@ class CircuitSide:
         meter = self.meter
         for owner, energy in zip(self._owners, meter.energy, strict=True):
             yield owner, "electrical", energy
-        for port in self._first_term + np.flatnonzero(meter.is_charge):
+        for port in self._charge_terms:
             yield self._owners[port], "stored", meter.energy[port]
         stored = self.stored() + self._stored_offset
         for store, energy, lost in zip(self._stores, stored, meter.impulse_loss, strict=True):

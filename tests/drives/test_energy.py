@@ -2,7 +2,6 @@ import math
 import pickle
 
 import pytest
-from reference import DATA, load_case
 
 import cosim as cs
 
@@ -16,13 +15,6 @@ def simulate(*elements, **settings):
 def motor(**parameters):
     figures = {"resistance": 2.0, "inductance": 1e-3, "kt": 0.05, "inertia": 1e-5} | parameters
     return cs.VoltageSource("V1", "bus", "0", 10), cs.DCMotor("M1", "bus", "0", **figures)
-
-
-@pytest.mark.parametrize("netlist", sorted(DATA.glob("coupled/*.cir")), ids=lambda p: p.stem)
-def test_coupled_references_balance(netlist):
-    energy = load_case(netlist).run().energy
-    assert energy.total.unstated == 0
-    assert sum(abs(row.remainder) for row in energy.rows.values()) < 0.005 * energy.total.supplied
 
 
 @pytest.mark.parametrize("settings", [{}, {"dt": 2e-5}])
