@@ -29,11 +29,16 @@ class Term(NamedTuple):
 class Layout:
     """Unknowns are numbered as they are met; number 0 is ground."""
 
-    def __init__(
-        self, elements: Iterable[Element], temperature: float, startup: float = 0.0
-    ) -> None:
-        self.startup = startup  # s, over which all sources come up from zero
+    def __init__(self, elements: Iterable[Element], temperature: float, startup: float = 0.0):
         self.temperature = temperature  # K
+        self.startup = startup  # s, over which all sources come up from zero
+        self._metered: set[str] = set()  # elements whose current is read but is no unknown
+        self._lay_out(elements := list(elements))
+        if self._metered:
+            self._lay_out(elements)
+
+    def _lay_out(self, elements: Sequence[Element]) -> None:
+        self._ammeters: dict[str, Pair] = {}  # the branch of each, and the node behind it
         self.nodes = {GROUND: 0}
         self.labels = ["ground"]  # of each unknown, for messages
         self.is_branch = [False]
@@ -95,13 +100,19 @@ class Layout:
             raise ModelError(
                 f"{reader.name} reads the current of '{name}', which is not there. {hint}"
             )
+        if name in self._ammeters:
+            return [(1.0, "x", self._ammeters[name][0])]
         probe = self.currents.get(name)
-        if probe is None or any(array != "x" for _, array, _ in probe):
+        if probe is not None and all(array == "x" for _, array, _ in probe):
+            return probe
+        element = self.named[name]
+        if not element.pins or vars(element).get("_children"):
             raise ModelError(
-                f"{reader.name} cannot read the current of {self.named[name].label}. Put a source "
-                "of 0 V in series with it, and read that."
+                f"{reader.name} cannot read the current of {element.label}. Put a source of 0 V "
+                "in series with it, and read that."
             )
-        return probe
+        self._metered.add(name)
+        return []
 
     def _unknown(self, label: str, is_branch: bool) -> int:
         self.labels.append(label)
@@ -115,7 +126,14 @@ class Layout:
 
     def pins(self) -> list[int]:
         """Return the unknown at each pin of the element being placed."""
-        return [self.node(name) for name in self.owner.nodes]
+        pins, name = [self.node(name) for name in self.owner.nodes], self.owner.name.lower()
+        if name in self._metered and name not in self._ammeters:
+            branch, inner = self.helper("the current"), self.inner_node("ammeter", pins[0])
+            self.stamp((pins[0], inner), (branch, 0), 1.0)
+            self.stamp((branch, 0), (pins[0], inner), 1.0)
+            self.link(pins[0], inner)
+            self._ammeters[name] = branch, inner
+        return [self._ammeters[name][1], *pins[1:]] if name in self._ammeters else pins
 
     def inner_node(self, name: str, near: int = 0) -> int:
         """Return a new node, which takes its initial voltage from the one that it is `near`."""

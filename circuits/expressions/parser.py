@@ -115,11 +115,14 @@ class _Parser:
         while self.token in functions.OPERATORS and functions.OPERATORS[self.token][0] > above:
             precedence, operator = functions.OPERATORS[self._advance()]
             left = operator(left, self.expression(precedence, depth + 1))
-        if self.token == "?" and above == 0:
+        cases = []
+        while self.token == "?" and above == 0:
             self._advance()
-            chosen = self.expression(0, depth + 1)
+            cases.append((left, self.expression(0, depth + 1)))
             self._expect(":")
-            return graph.select(left, chosen, self.expression(0, depth + 1))
+            left = self.expression(1, depth + 1)
+        for condition, chosen in reversed(cases):
+            left = graph.select(condition, chosen, left)
         return left
 
     def _operand(self, depth: int) -> Expression:
@@ -153,8 +156,8 @@ class _Parser:
             return (Expression(graph.TEMPERATURE) + 273.15) * (1.380649e-23 / 1.602176634e-19)
         if name in functions.CONSTANTS:
             return wrap(functions.CONSTANTS[name])
-        hint = suggest(name, [*self.names.known(), "time"])
-        raise ModelError(f"'{name}' has no value. Define it with .param. {hint}")
+        hint = suggest(name, known) if (known := [*self.names.known()]) else ""
+        raise ModelError(f"'{name}' has no value. Define it with .param. {hint}".strip())
 
     def _probe(self, letter: str) -> Expression:
         match = _PROBED.match(self.text, self.end)

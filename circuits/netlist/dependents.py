@@ -63,6 +63,7 @@ def read_dependent(line: Line) -> Element:
             return _LINEAR[line.letter](line.name, a, b, *control, count * numbers[0])
         expression = inputs[0] if points else graph.polynomial(inputs, numbers)
     if points:
+        points = re.sub(r"^\{(\s*\(.*,.*\)\s*)\}$", r"\1", points)
         expression = graph.table(expression, [line.scope.number(w) for w in split(points).words])
     line.finish()
     kind = BehaviouralVoltage if line.letter in "eh" else BehaviouralCurrent

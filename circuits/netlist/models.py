@@ -99,7 +99,9 @@ def _texts(scope: Scope, card: Card, depth: int = 0) -> tuple[str, dict[str, str
         inherited, texts = _texts(home, _chosen(home, base.lower()), depth + 1)
         kind = kind or inherited
     # Commas and brackets on a card only separate, and so may an equals sign be left out.
-    rest = re.sub(r"(\{[^{}]*\}|'[^']*')|[(),]|(?<=\s)\+(?=\s)", lambda m: m[1] or " ", rest)
+    rest = re.sub(
+        r"(\{(?:[^{}]|\{[^{}]*\})*\}|'[^']*')|[(),]|(?<=\s)\+(?=\s)", lambda m: m[1] or " ", rest
+    )
     rest = re.sub(r"(?i)(?<![=\s])\s+([a-z]\w*)\s+(?=[-+.\d])", r" \1=", f"x {rest}")[1:]
     words, named, trailing = split(rest)
     is_catalogued = "mfg" in named or "type" in named  # such fields may run to several words
@@ -132,13 +134,13 @@ def _read(scope: Scope, card: Card, name: str) -> Model:
     )
     if kind and issubclass(kind, Semiconductor) and "tnom" in scope.shared.options:
         values.setdefault("nominal_temperature", scope.shared.options["tnom"] + ZERO_CELSIUS)
+    if kind:
+        extra = {"control": "-"} if "control" in kind.declarations else {}
+        kind(name, *kind.pins, **values, **extra)  # its faults are this card's
     known = {*kind.spice_names, *_TEMPERATURES, "dtemp", "t_rel_global"} if kind else _PASSIVE_NAMES
     if dropped := [key for key, value in given.items() if key not in known and value]:
         message = f"Model {name}: {', '.join(dropped)} is not modelled, and has no effect here."
         scope.shared.warn(card, message)
-    if kind:
-        extra = {"control": "-"} if "control" in kind.declarations else {}
-        kind(name, *kind.pins, **values, **extra)  # its faults are this card's
     return Model(letter, kind, values)
 
 

@@ -18,6 +18,7 @@ _VALUE_NAMES = {"r": ("r", "res", "resistance"), "c": ("c", "cap"), "l": ("l", "
 
 
 def read_passive(line: Line) -> Element:
+    line.rest = re.sub(r"(?i)(\s\S+\s+\S+\s+\S+\s+tc)(?=\s*\(|\s+[-+.\d])", r"\1=", line.rest)
     line.split()
     a, b = line.nodes(2)
     letter, scope = line.letter, line.scope

@@ -17,11 +17,19 @@ MAX_CALLS = 10_000  # of a netlist's own functions, for one card
 
 _NAMED = re.compile(r"([^\s(]+)\s*(.*)")
 _FUNCTION = re.compile(r"([\w.]+)\s*\(([\w\s,]*)\)\s*=?\s*(.+)")
+_WITHOUT_EQUALS = re.compile(
+    r"(?<!\S)([^\W\d]\w*)\s+(\S.*?)\s(?<![-+*/^(,]\s)(?=\s*(?:[^\W\d]\w*\s|$))"
+)
 _PARAMS = re.compile(r"(?i)(?<![^\s,)])params\s*:")
 
 
 def split_call(text: str) -> Fields:
-    """Split a `.subckt` or X line."""
+    """Split a `.subckt` or X line. IsSpice puts its parameters in one pair of braces."""
+    text = (
+        re.sub(r"\{(\s*\w+\s*=(?!=)[^=].*)\}\s*$", r" \1", text)
+        if "=" not in text.partition("{")[0]
+        else text
+    )
     return split(_PARAMS.sub(" ", text))
 
 
@@ -129,8 +137,8 @@ class Scope(Names):
         if card.keyword == ".func":
             raise ModelError("Write a function as .func name(a, b) {expression}.")
         words, named, trailing = split(card.rest)
-        if not named and len(words) % 2 == 0:
-            named = {name.lower(): text for name, text in zip(words[::2], words[1::2], strict=True)}
+        if not named and (plain := _WITHOUT_EQUALS.findall(f"{card.rest} ")):
+            named = {name.lower(): text for name, text in plain}
         elif words or trailing:
             raise unexpected((words or trailing)[0], [*named.values()][-1] if named else "")
         self.texts |= {name: (text, card) for name, text in named.items()}

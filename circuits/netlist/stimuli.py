@@ -29,6 +29,10 @@ def read_source(line: Line) -> Element:
     level: Any = None
     waveform: Waveform | Expression | None = None
     more = line.take(rser="series_resistance") if is_voltage else {}
+    if line.flag("load"):
+        line.warn(
+            f"{line.own_name}: load is not modelled, so it drives its current at any voltage."
+        )
     while line.words:
         keyword = line.peek()
         if keyword in _WAVEFORMS and waveform is None:
