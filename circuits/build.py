@@ -168,6 +168,8 @@ def _build_terms(layout: Layout, pattern: Pattern, solver: Solver) -> Terms:
         source=[term.source for term in layout.terms],
         sink=[term.sink for term in layout.terms],
         is_charge=[term.is_charge for term in layout.terms],
+        miss=np.zeros(len(layout.terms)),
+        charges=[k for k, term in enumerate(layout.terms) if term.is_charge],
         floor=[term.floor for term in layout.terms],
         first=_starts(len(term.controls) for term in layout.terms),
         plus=[pair[0] for _, pair in controls],

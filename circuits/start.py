@@ -8,14 +8,16 @@ import numpy as np
 
 from _cosim.errors import UnknownNameError, suggest, warn
 from circuits.devices.passive import Inductor
+from circuits.layout import Layout
 from circuits.solver import HOOK_RAISED, OK, SINGULAR
-from circuits.topology import check_operating_point
+from circuits.topology import loose_nodes, lossless_loop, refuse_loop
 
 if TYPE_CHECKING:
     from circuits.engine import CircuitEngine
 
 _HOLD = 1e9  # S, which holds a node at a given voltage
 _OPEN = 1e12  # ohm, which holds a winding at no current
+_LEAK = 1e-6  # 1/s, R/L of a coil in a loop with no other resistance
 _INSTANTS = (1e-15, 1e-13, 1e-11, 1e-9)  # s; the first that can be solved is "just after zero"
 
 
@@ -40,6 +42,9 @@ def _initial_currents(engine: "CircuitEngine") -> dict[int, float]:
 @contextmanager
 def _pulled(engine: "CircuitEngine", pulls: dict[int, tuple[float, float]]) -> Iterator[None]:
     """Add slope (x - target) to some rows for a while; `pulls` maps a row to that pair."""
+    if not pulls:
+        yield
+        return
     solver = engine.solver
     before = solver.fixed_conductance.copy(), solver.fixed_current.copy()
     for row, (slope, target) in pulls.items():
@@ -140,17 +145,21 @@ def _solve_somehow(engine: "CircuitEngine") -> None:
     raise problem
 
 
+def _coils(layout: Layout) -> dict[int, Inductor]:
+    return {layout.branch(e.name): e for e in layout.elements if isinstance(e, Inductor)}
+
+
 def _holds(engine: "CircuitEngine") -> dict[int, tuple[float, float]]:
     """Return the pulls that stand for initial values, and for nodes with no DC path."""
     layout, circuit = engine.layout, engine.circuit
     voltages = _by_node(engine, circuit.initial_voltages, ".ic")
     currents = _initial_currents(engine)
-    loose = dict.fromkeys(
-        check_operating_point(layout, circuit.steady, {*voltages, *currents}), 0.0
-    )
+    loose = loose_nodes(layout, set(voltages))
     held = {k: voltages.get(k, 0.0) for k in loose} | ({} if circuit.steady else voltages)
     pulls = {unknown: (_HOLD, value) for unknown, value in held.items()}
     pulls |= {unknown: (_OPEN, value) for unknown, value in layout.integrals.items()}
+    if lossless_loop(layout):  # coils in a loop share a current so that no flux circles in it
+        pulls |= {k: (-_LEAK * coil.inductance, 0.0) for k, coil in _coils(layout).items()}
     if not circuit.steady:
         engine.stamp_only()
         for (_, unknowns, _), view in zip(layout.hooks, engine.views, strict=True):
@@ -176,6 +185,13 @@ def solve_again(engine: "CircuitEngine") -> None:
     engine.solver.max_iterations, engine.solver.terms.tolerance = 150, 1e-8
     with _pulled(engine, engine.holds):
         _solve_somehow(engine)
+    if any(-1.0 < slope < 0.0 for slope, _ in engine.holds.values()):
+        fluxes = {
+            c: abs(c.inductance * engine.solver.x[k]) for k, c in _coils(engine.layout).items()
+        }
+        calm = {coil for coil, flux in fluxes.items() if _LEAK * flux < 1e-4}  # V across it
+        if loop := lossless_loop(engine.layout, calm):
+            raise refuse_loop(loop)
 
 
 def power_on(engine: "CircuitEngine") -> None:

@@ -34,7 +34,7 @@ class CircuitState(Record):
     # The linearisation of each term (see `terms.py`): offset + sum of slope * control.
     offset: Floats  # (terms,)
     value: Floats  # (terms,) at the last evaluation
-    settled_value: Floats  # (terms,) at `time`; only if `Solver.needs_flows`
+    settled_value: Floats  # (terms,) at `time`; but for a charge, only if `Solver.needs_flows`
     flow: Floats  # (terms,) the value, or its rate for a charge; only if `Solver.needs_flows`
     slope: Floats  # (controls,)
     at: Floats  # (controls,) the control's value at the last evaluation

@@ -11,6 +11,8 @@ from _cosim.native import call, inline_kernel, kernel
 from _cosim.record import Flags, Floats, Indices, Ints, Record
 from circuits.state import CircuitState
 
+_RATE_SLACK = 10.0  # a charge's change may be wrong by this many tolerances
+
 
 class Terms(Record):
     source: Indices  # (terms,) the row that it leaves
@@ -21,6 +23,8 @@ class Terms(Record):
     plus: Indices  # (controls,)
     minus: Indices  # (controls,)
     slots: Indices  # (4 controls,) entries source-plus, source-minus, sink-plus, sink-minus
+    miss: Floats  # (terms,) the true value less the line's, at the last evaluation
+    charges: Indices  # the terms that are charges
     state: CircuitState
     x: Floats  # the trial solution
     time: float  # s, of the trial solution
@@ -68,21 +72,45 @@ def linearise(
     state = terms.state
     first = terms.first[term]
     predicted = state.offset[term]
-    rounding = 0.0
+    rounding = stiffness = 0.0
     for k in range(len(controls)):
         predicted += state.slope[first + k] * controls[k]
         rounding += abs(slopes[k] * controls[k])
+        stiffness += abs(state.slope[first + k]) - 1e3 * abs(slopes[k])
         state.at[first + k] = controls[k]
-    allowed = terms.tolerance * abs(value) + terms.floor[term] + 1e-14 * rounding
-    if abs(predicted - value) <= allowed < 1e300 and not terms.restart:
+    scale = abs(value)
+    if terms.is_charge[term]:  # its rate must be right too, however short the step
+        scale = min(scale, _RATE_SLACK * abs(value - state.settled_value[term]))
+    allowed = terms.tolerance * scale + terms.floor[term] + 1e-14 * (rounding + abs(value))
+    # A line that is far too stiff agrees with anything, for it has forced its control to zero.
+    if abs(predicted - value) <= allowed < 1e300 and stiffness < 1e6 and not terms.restart:
         state.value[term] = predicted  # what the circuit was solved with, so that currents add up
+        terms.miss[term] = value - predicted
         return
     state.value[term] = value
+    terms.miss[term] = 0.0
     for k in range(len(controls)):
         state.slope[first + k] = slopes[k]
         value -= slopes[k] * controls[k]
     state.offset[term] = value
     terms.moved = term
+
+
+@inline_kernel
+def settle_charges(terms: Terms) -> None:
+    """Move each charge's line onto its true value at an accepted point.
+
+    What it missed by would otherwise flow in the next step, as a spike if that is very short.
+    """
+    state = terms.state
+    for k in range(len(terms.charges)):
+        term = terms.charges[k]
+        miss = terms.miss[term]
+        state.offset[term] += miss
+        state.settled_value[term] = state.value[term] + miss
+        state.charge[terms.source[term]] += miss
+        state.charge[terms.sink[term]] -= miss
+    state.charge[0] = 0.0
 
 
 @inline_kernel

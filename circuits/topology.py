@@ -112,17 +112,20 @@ def check_wiring(layout: Layout) -> None:
                     )
 
 
-def check_operating_point(layout: Layout, steady: bool, given: set[int]) -> list[int]:
-    """Refuse a circuit with no DC solution. Return a node of each group to hold at 0 V.
+def lossless_loop(layout: Layout, skipped: Container[Any] = ()) -> list[Any]:
+    """Return the elements of a loop of coils and voltage sources, if there is one."""
+    return _loop(layout, SOURCE, INDUCTOR, skipped=skipped)
 
-    `given` are the unknowns that `.ic` gives a value, which a `steady` solution uses only at need.
-    """
-    held = {layout.named.get(n) for n, k in layout.branches.items() if k in given and not steady}
-    if loop := _loop(layout, SOURCE, INDUCTOR, skipped=held):
-        raise ModelError(
-            f"{loop[-1].origin}{_names(loop)} form a loop with no resistance, so there is no "
-            "operating point. Add a series resistance, or start from rest with uic."
-        )
+
+def refuse_loop(loop: list[Any]) -> ModelError:
+    return ModelError(
+        f"{loop[-1].origin}{_names(loop)} form a loop with no resistance, so there is no "
+        "operating point. Add a series resistance, or start from rest with uic."
+    )
+
+
+def loose_nodes(layout: Layout, given: set[int]) -> list[int]:
+    """Return a node of each group with no DC path to ground; one that is `given`, if it has any."""
     loose = []
     for group in _adrift(layout, CONDUCTS, SOURCE, INDUCTOR):
         if given & set(group):

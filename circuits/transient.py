@@ -37,6 +37,7 @@ from circuits.switching import (
     next_driven_crossing,
     note_switch_currents,
 )
+from circuits.terms import settle_charges
 
 TAKE_STEP, SETTLE, PUBLISH = range(3)  # the tasks of `run_solver`
 
@@ -263,6 +264,7 @@ def _accept(solver: Solver, time: float, implicit_step: float, two_stages: bool)
         state.peak_charge[row] = max(_FORGET * state.peak_charge[row], abs(solver.charge[row]))
         if lasting:
             state.peak_x[row] = max(_FORGET * state.peak_x[row], abs(solver.x[row]))
+    settle_charges(solver.terms)
     if solver.needs_flows:
         note_switch_currents(solver.switches, state)
     state.typical_step = max(_FORGET * state.typical_step, step, 1e3 * resolution(time))

@@ -10,6 +10,7 @@ import numpy as np
 
 from _cosim.declarations import Declaration
 from _cosim.errors import ModelError, SimulationError
+from _cosim.native import peek
 from circuits import start
 from circuits.circuit import Circuit
 from circuits.devices.passive import Resistor
@@ -131,7 +132,8 @@ def dc(
         raise ModelError(
             f"The sweep is past the limit of {_MAX_POINTS:,} points. Take longer steps."
         )
-    rows, signals, last = [], [], {}
+    rows, signals, layout = [], [], None
+    last: dict[str, float] = {}
     for point in itertools.product(*(levels for _, levels in sweeps[::-1])):
         now = dict(zip(units, point[::-1], strict=True))
         try:
@@ -145,7 +147,9 @@ def dc(
         except SimulationError as problem:
             where = " and ".join(f"{name} = {value:g}" for name, value in now.items())
             raise SimulationError(re.sub(r"^At t = 0 s", f"At {where}", str(problem))) from None
-        rows.append([*now.values(), *(signal.read() for signal in signals)])
+        if steady.engine.layout is not layout:
+            layout, sums = steady.engine.layout, [signal.terms() for signal in signals]
+        rows.append([*now.values(), *(sum(w * peek(at) for w, at in each) for each in sums)])
         last = now
     swept = list(units)
     units |= {signal.name: signal.unit for signal in signals}

@@ -87,8 +87,10 @@ class Comparator(_Amplifier):
         plus, minus, high, low, output = self._place_inputs(layout)
         # Switches charge and empty an inner node, which passes 1/2 after the delay.
         one, timer = layout.inner_node("logic level"), layout.inner_node("delay")
-        layout.resistor(one, 0, 1e-6)
-        place_expression(layout, (0, one), wrap(1e6))
+        feed = layout.helper("the logic supply")
+        layout.stamp((one, 0), (feed, 0), 1.0)
+        layout.link(one, 0)
+        place_expression(layout, (feed, 0), between(one) - 1.0)
         layout.store((timer, 0), (timer, 0), self.delay / math.log(2.0), None)
         levels = [sign * 0.5 * self.hysteresis - self.offset_voltage for sign in (-1, 1)]
         for end, ohms in ((one, (1.0, _OPEN)), (0, (_OPEN, 1.0))):

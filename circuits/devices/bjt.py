@@ -274,15 +274,15 @@ def _diffusion_charge(
 @kernel
 def _crowded(base: Sloped, crowding: float) -> Sloped:
     """Return the share of rb - rbm that is left at a base current: 3 (tan z - z) / (z tan^2 z)."""
-    load = max(base[0] * crowding, 1e-9)
+    load = max(base[0] * crowding, 1e-12)
     root = math.sqrt(1.0 + 14.59025 * load)
-    z = (root - 1.0) / (2.4317 * math.sqrt(load))
-    cotangent = 1.0 / math.tan(z)
-    share = 3.0 * cotangent * (1.0 / z - cotangent)
-    if load < 1e-6:  # the slope is lost in rounding, and too small to matter
-        return share, 0.0, 0.0
-    by_z = 3.0 * ((2.0 * cotangent - 1.0 / z) * (1.0 + cotangent**2) - cotangent / (z * z))
-    by_current = by_z * z / (2.0 * load * root) * crowding
+    z = 14.59025 * math.sqrt(load) / (2.4317 * (root + 1.0))
+    share, by_z = 1.0 - 4.0 / 15.0 * z * z, -8.0 / 15.0 * z  # the series, which does not cancel
+    if z > 0.005:
+        cotangent = 1.0 / math.tan(z)
+        share = 3.0 * cotangent * (1.0 / z - cotangent)
+        by_z = 3.0 * ((2.0 * cotangent - 1.0 / z) * (1.0 + cotangent**2) - cotangent / (z * z))
+    by_current = by_z * z / (2.0 * load * root) * crowding if load > 1e-12 else 0.0
     return share, by_current * base[1], by_current * base[2]
 
 

@@ -22,6 +22,7 @@ SQRT, EXP, LN, POWER, SIN, COS, TANH, ATAN2, FLOOR, TABLE = range(11, 21)
 Slopes = tuple[float, float, float, float]  # a value, and its slopes by the three operands
 
 _TINY = 1e-32  # stands in for a zero that would be divided by, so that a first guess is harmless
+_JUST_BEFORE = 1.0 - 1e-14  # a step that ends at a corner in time sees the near side of it
 _LARGEST_EXPONENT = 228.0  # exp stays at 1e99 above it
 
 
@@ -198,7 +199,7 @@ def evaluate_formulas(formulas: Formulas, terms: Terms) -> int:
         count = int(terms.first[term + 1]) - int(terms.first[term])
         for number in range(count):
             value[base + number] = control(terms, term, number)
-        value[base + count] = terms.time
+        value[base + count] = terms.time * _JUST_BEFORE
         if formulas.is_channel[k]:
             limited = limit_channel(terms, term, formulas.threshold[k])
             value[base], value[base + 1] = limited

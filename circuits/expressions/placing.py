@@ -138,7 +138,8 @@ def _note_corners(
         if form.get("time") and form.keys() <= {"time", None}:
             times.update((level - form.get(None, 0.0)) / form["time"] for level in levels)
     if corners := sorted(time for time in times if 0 < time < math.inf):
-        layout.source(PIECEWISE, corners + [0.0] * len(corners), (0, 0))
+        steps = [level for k in range(len(corners)) for level in (k, k + 1.0)]
+        layout.source(PIECEWISE, sorted(corners * 2) + steps, (0, 0))  # it drives nothing
 
 
 def _assemble(nodes: Sequence[Expression], controls: Sequence[Pair]) -> tuple[dict[str, Any], int]:

@@ -18,9 +18,7 @@ MAX_POINTS = 1_000_000  # of a sweep
 _STARTUP = 20e-6  # s, over which LTspice's `startup` brings the sources up
 
 _SILENT = ".save .probe .plot .backanno .width .protect .unprotect .watch .endl".split()
-_NOT_RUN = (
-    ".meas .measure .four .noise .tf .sens .pz .disto .wave .net .mc .wcase .savebias".split()
-)
+_NOT_RUN = ".meas .measure .four .fourier .noise .tf .sens .pz .disto .wave .net .mc .wcase .savebias".split()
 _USED_OPTIONS = ("temp", "tnom", "reltol", "scale", "defl", "defw")
 _SHUNTS = ("rshunt", "cshunt", "gshunt", "rseries", "gfarad", "defad", "defas")
 _SIGNAL = re.compile(r"[^\s,()]+\s*\([^()]*\)|[^\s,]+")

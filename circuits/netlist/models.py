@@ -124,6 +124,8 @@ def _read(scope: Scope, card: Card, name: str) -> Model:
     if kind is VDMOS:
         texts = {key: text for key, text in texts.items() if key not in _VDMOS_INERT}
         texts |= {"pchan": "1"} if type_name == "vdmosp" else {}
+    if kind in (NMOS, PMOS):  # before anything else on a BSIM card is stumbled over
+        kind(name, *kind.pins, level=scope.number(texts.get("level", "1")))
     given = {key: scope.number(text) for key, text in texts.items() if text}
     kind = _variant(kind, given)
     if kind not in (NMOS, PMOS) and (level := given.pop("level", 1)) > 1:

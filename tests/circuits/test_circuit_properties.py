@@ -22,6 +22,7 @@ def skeleton(rng, nodes):
         yield tuple(int(k) for k in rng.choice(nodes, 2, replace=False))
 
 
+@pytest.mark.filterwarnings("ignore:Node .* is floating")
 @pytest.mark.parametrize("seed", range(15))
 def test_a_linear_circuit_agrees_with_a_dense_solve(seed):
     rng = np.random.default_rng(seed)

@@ -106,3 +106,13 @@ def test_the_command_runs_the_netlists_analysis(tmp_path, line, header, last):
     assert rows[0] == header
     assert [float(x) for x in rows[-1]] == pytest.approx(last, rel=1e-4)
     assert plot.exists() == bool(drawn)
+
+
+def test_coils_in_parallel_share_a_current_by_their_inductances(load):
+    point = load("I1 0 a 4\nL1 a 0 1u\nL2 a 0 3u").operating_point()
+    assert [point["i(l1)"], point["i(l2)"]] == pytest.approx([3, 1])
+
+
+def test_a_coil_across_a_source_that_starts_at_zero_has_an_operating_point(load):
+    result = load("V1 a 0 SIN(0 1 50)\nL1 a 0 1\n.tran 10m\n.print tran i(L1)").run()
+    assert result["i(l1)"][-1] == pytest.approx(2 / (100 * np.pi), rel=1e-3)
