@@ -22,7 +22,7 @@ from typing import Any
 import numpy as np
 
 from _cosim.errors import ModelError
-from _cosim.fingerprint import names_in
+from _cosim.fingerprint import names_in, python_function
 from _cosim.record import Record
 from circuits.element import Element
 from cosim.origins import is_own, is_users
@@ -129,6 +129,7 @@ class _Walk:
 
     def _foreign(self, value: Any, controller: str) -> list[Any]:
         """Save an object that is not of the engine's own classes."""
+        value = python_function(value) or value  # what numba has compiled keeps nothing
         if isinstance(value, types.FunctionType):
             return self._variables(value) if self._with_closures else []
         if isinstance(value, types.MethodType | types.BuiltinFunctionType):

@@ -53,6 +53,8 @@ def _answer_all(simulation: "Simulation", session: Session, replies: Any, stream
             frames = [replies.recv(copy=False)]
         except zmq.Again:
             continue
+        except KeyboardInterrupt:  # between requests, it is as good as stop
+            return
         if frames[0].more:
             frames += replies.recv_multipart(copy=False)
         replies.send(session.answer([frame.bytes for frame in frames[:2]]))

@@ -48,7 +48,7 @@ class Recipe:
         arguments = {}
         for name in case.values | case.factors:
             if key := self._argument(name):
-                value = case.values.get(name, self._defaults.get(key))
+                value = case.values.get(name, arguments.get(key, self._defaults.get(key)))
                 if name in case.factors:
                     value = _scaled(value, case.factors[name], None, name)
                 elif not self.function or _is_number_as_text(value, self._defaults.get(key)):

@@ -9,7 +9,7 @@ from cosim.scenery import COLOURS
 from cosim.signals import Signal
 from cosim.spool import Rows
 
-_BINS = 400
+_BINS = 800
 _TRACES = 3
 
 
@@ -18,7 +18,7 @@ def envelope(rows: Rows, width: float) -> Rows:
     starts = np.flatnonzero(np.diff(np.floor(rows[:, 0] / width), prepend=-1))
     ends = np.append(starts[1:], len(rows)) - 1
     least, most = np.minimum.reduceat(rows, starts), np.maximum.reduceat(rows, starts)
-    rising = rows[ends] >= rows[starts]
+    rising = rows[starts] - rows[ends] < 0.95 * (most - least)  # ripple is drawn as rising
     pairs = np.stack([np.where(rising, least, most), np.where(rising, most, least)], axis=1)
     return pairs[np.column_stack([np.ones(len(starts), bool), ends > starts])]
 

@@ -17,7 +17,7 @@ _NOTCHES = 200
 def choose(inputs: Inputs, choice: Choice) -> list[tuple[Input, Range]]:
     """Return the inputs that get a slider, each with its range."""
     if choice is None:
-        found = [each for each in inputs.values() if each.is_number]
+        found = [each for each in inputs.values() if each.is_number and ".ac_" not in each.name]
         found.sort(key=lambda each: ("state", "command", "parameter").index(each.role))
         return [(each, _usual_range(each)) for each in found[:_MOST]]
     chosen = []

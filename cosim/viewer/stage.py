@@ -8,7 +8,7 @@ from cosim.scenery import Scenery
 from physics.world import World
 
 _MOST_ARROWS = 500
-_ARROW = (220, 40, 40)
+_ARROW = (170, 0, 0)
 
 
 class Stage:
@@ -40,7 +40,7 @@ class Stage:
             )
         camera = server.initial_camera
         camera.look_at = scenery.middle
-        camera.position = scenery.middle + scenery.size * np.array([0.6, -1.1, 0.6])
+        camera.position = scenery.middle + scenery.size * np.array([0.75, -0.55, 0.45])
         camera.near, camera.far = 0.01 * scenery.size, 1000 * scenery.size
         self._shows_forces = server.gui.add_checkbox(
             "Contact forces", False, visible=any(geom.collides for geom in world.model.geoms)

@@ -20,6 +20,7 @@ def test_an_npz_comes_back_whole_and_opens_in_plain_numpy(tmp_path):
     for name in ["time", *result]:
         np.testing.assert_array_equal(loaded[name], result[name])
     assert loaded.units["xm1.speed"] == "rad/s"
+    assert loaded.energy.rows == result.energy.rows
     assert loaded.parameters["xm1.inductance"] == 161e-6
     assert (loaded.title, loaded.printed) == (result.title, ["xm1.current", "xm1.speed"])
     with np.load(tmp_path / "run.npz", allow_pickle=False) as arrays:

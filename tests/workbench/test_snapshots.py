@@ -78,6 +78,24 @@ def test_snapshots_go_back_and_forward(case):
     assert_same(sim.run(half), whole)
 
 
+def test_a_snapshot_outlives_the_growth_of_the_contact_workspaces():
+    builder = cs.ModelBuilder()
+    builder.add_body("floor", fixed=True).add_geom(cs.Plane())
+    for k in range(40):
+        place = (0.11 * (k % 10) + 0.01 * (k // 10), 0, 0.05 + 0.02 * (k > 0) + 0.13 * (k // 10))
+        builder.add_body(f"box{k}", pos=place, mass=1).add_geom(cs.Box(0.1, 0.1, 0.1))
+    record = ["box39.x", "box39.qy", "box0.contact_normal_force"]
+    sim = cs.Simulation(model=builder.build(), record=record)
+    for seconds in (0.02, 0.15):
+        sim.run(seconds)
+        snapshot, room = sim.snapshot(), sim._world().workspace["rows"].capacity
+        expected = sim.run(0.2)
+        assert seconds > 0.1 or sim._world().workspace["rows"].capacity > room
+        sim.restore(snapshot)
+        assert_same(sim.run(0.2), expected)
+        sim.restore(snapshot)
+
+
 def test_what_cannot_be_restored_is_refused():
     sim = speed_loop()
     with pytest.raises(cs.ModelError, match="same simulation"):

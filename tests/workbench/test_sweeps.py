@@ -44,6 +44,16 @@ def test_a_grid_follows_the_closed_form_and_a_bad_case_is_a_row(netlist, tmp_pat
     table.plot(path=tmp_path / "grid.png")
 
 
+def test_a_param_takes_a_grid_and_a_tolerance(netlist):
+    netlist.write_text(RC.replace("R1 in out 1k", ".param Ohms=1k\nR1 in out {2 * Ohms}"))
+    table = cs.sweep(
+        netlist, {"OHMS": ["250", "4k7"]}, tolerances={"OHMS": 0.1}, samples=3, workers=1
+    )
+    assert table["ohms"] == pytest.approx([250] * 3 + [4700] * 3, rel=0.1)
+    assert len(set(table["ohms"])) == 6
+    np.testing.assert_allclose(table["v(out)"], charged(2 * table["ohms"]), rtol=2e-3)
+
+
 def test_tolerances_are_seeded_and_do_not_depend_on_the_workers(netlist, tmp_path):
     study = {"tolerances": {"r1": "10%", "c1": "6% normal"}, "samples": 150, "seed": 3}
     table = cs.sweep(netlist, **study, workers=1)
