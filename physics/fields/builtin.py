@@ -49,41 +49,6 @@ def length(a: float, b: float) -> float:
     return math.sqrt(a * a + b * b)
 
 
-# A distance, with its slopes outward from the z axis, round that axis, and along it.
-Sloped = tuple[float, float, float, float]
-
-
-@inline_kernel
-def union(a: Sloped, b: Sloped) -> Sloped:
-    return a if a[0] <= b[0] else b
-
-
-@inline_kernel
-def overlap(a: Sloped, b: Sloped) -> Sloped:
-    return a if a[0] >= b[0] else b
-
-
-@inline_kernel
-def cartesian(point: Array, sloped: Sloped) -> tuple[float, float, float]:
-    r = length(point[0], point[1])
-    cosine, sine = (point[0] / r, point[1] / r) if r > 0.0 else (1.0, 0.0)
-    return cosine * sloped[1] - sine * sloped[2], sine * sloped[1] + cosine * sloped[2], sloped[3]
-
-
-def register_sloped(function: Any, numbers: tuple[str, ...], **options: Any) -> Any:
-    """Return the recipe of a kernel that gives a distance and its slopes together."""
-
-    @inline_kernel
-    def distance(point: Array, parameters: Array) -> float:
-        return function(point, parameters)[0]
-
-    @inline_kernel
-    def gradient(point: Array, parameters: Array) -> tuple[float, float, float]:
-        return cartesian(point, function(point, parameters))
-
-    return register_sdf(distance, dict.fromkeys(numbers), gradient=gradient, **options)._recipe
-
-
 @kernel
 def torus(point: Array, parameters: Array) -> float:
     return length(length(point[0], point[1]) - parameters[0], point[2]) - parameters[1]

@@ -13,6 +13,7 @@ from physics.fields.scene import Probe, in_other, onto_own
 from physics.spatial import Vec, add, dot, get, norm, scale, sub
 
 RANGE = 1.5  # spacings that a point may slide, so that an extended contact keeps its width
+_DOUBT = 0.8  # spacings at the end of that range that are left to other seeds
 _LIFT = 0.01  # spacings: b
 _LEVEL = 5e-5  # a slope that counts as none
 _STEPS = 9
@@ -61,7 +62,7 @@ def descend(
         slope, room = norm(downhill), RANGE * spacing - norm(sub(p, seed))
         if slope < _LEVEL or room < 0.05 * spacing:
             break
-        if f - slope * min(room, 3.0 * length) > limit:
+        if f > limit and f - slope * min(room - _DOUBT * spacing, 3.0 * length) > limit:
             return math.inf, p, f, g
         before = f
         if probe.solids.is_faceted[probe.own] and step >= 2 and not on_crease:

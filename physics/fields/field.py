@@ -28,7 +28,10 @@ class Query(Record):
     y: float
     z: float
     wants_gradient: bool
-    limit: float  # m; without a gradient, a value above this may be a lower bound
+    # Without a gradient, a field may save work by these three.
+    limit: float  # m: any value above this may stand for any other
+    is_rough: bool  # and any value below it too
+    is_shallow: bool  # a point that is farther than `limit` from the surface is outside
     value: float  # m, or the unit of a user's function
     gx: float  # the gradient; on the way in, a guess of it or zero
     gy: float
@@ -36,10 +39,16 @@ class Query(Record):
     corners: Vectors  # (3, 3) m: of the nearest triangle, if the shape has triangles
     point: Floats  # (3,) room for the argument of a user's function
     stack: Ints  # room for walking a tree
+    stack_distance: Floats
 
 
 def make_query() -> Query:
-    return Query(corners=np.zeros((3, 3)), point=np.zeros(3), stack=np.zeros(_STACK))
+    return Query(
+        corners=np.zeros((3, 3)),
+        point=np.zeros(3),
+        stack=np.zeros(_STACK),
+        stack_distance=np.zeros(_STACK),
+    )
 
 
 @inline_kernel

@@ -74,7 +74,9 @@ class FunctionField(Field):
 class CompiledFunction:
     """A distance function and perhaps its gradient, compiled when first needed."""
 
-    def __init__(self, name: str, distance: Function, gradient: Function | None = None) -> None:
+    def __init__(
+        self, name: str, distance: Function, gradient: Function | None = None, run: Any = None
+    ) -> None:
         self._name = name
         members: dict[str, Any] = {"distance": staticmethod(distance)}
         if gradient is not None:
@@ -82,7 +84,7 @@ class CompiledFunction:
         # The module decides whether the compiler may keep the function between compilations.
         members["__module__"] = getattr(distance, "__module__", None) or "__main__"
         self._kind = type("FunctionArguments", (Arguments,), members)
-        self._run = differenced if gradient is None else with_gradient
+        self._run = run or (differenced if gradient is None else with_gradient)
         self._entry: int | None = None  # 0 if it cannot be compiled
 
     def field(self, label: str, values: Any, size: float) -> FunctionField:

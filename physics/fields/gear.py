@@ -7,16 +7,9 @@ import numpy as np
 from _cosim.declarations import Declaration, read_positive
 from _cosim.native import inline_kernel
 from physics.checks import not_negative, vector
-from physics.fields.builtin import (
-    BuiltIn,
-    Sloped,
-    around_z,
-    length,
-    overlap,
-    register_sloped,
-    union,
-)
+from physics.fields.builtin import BuiltIn, around_z, length
 from physics.fields.field import Array
+from physics.fields.sloped import Sloped, angle_of, overlap, register_sloped, union
 
 _DEDENDUM = 1.2  # modules
 _BORE = 0.874 / 1.4  # of the pitch diameter
@@ -35,12 +28,12 @@ def gear(point: Array, parameters: Array) -> Sloped:
     """
     period, base, half_tooth = parameters[1], parameters[2], parameters[3]
     r = length(point[0], point[1])
-    angle = math.atan2(point[1], point[0]) - parameters[0]
+    angle = angle_of(point[0], point[1]) - parameters[0]
     angle -= period * np.floor(angle / period + 0.5)
     side, angle = math.copysign(1.0, angle), abs(angle)
     if r > base:
         roll = math.sqrt(r * r - base * base) / base
-        distance = base * (angle - half_tooth + roll - math.atan(roll))
+        distance = base * (angle - half_tooth + roll - angle_of(1.0, roll))
         flank = (distance, base * roll / r, side * base / r, 0.0)
     else:
         flank = (r * (angle - half_tooth), angle - half_tooth, side, 0.0)
@@ -48,7 +41,7 @@ def gear(point: Array, parameters: Array) -> Sloped:
     if depth > 0.0:
         at = min(max(r, math.sqrt(depth * pitch_radius)), pitch_radius)
         across = math.sqrt(at * at - depth * depth)
-        half_gap = math.atan(across / depth) - (across - parameters[10]) / pitch_radius
+        half_gap = angle_of(depth, across) - (across - parameters[10]) / pitch_radius
         widening = (depth / at - at / pitch_radius) / across if at == r else 0.0
         distance = base * (angle - 0.5 * period + half_gap)
         flank = overlap(flank, (distance, base * widening, side * base / max(r, 0.5 * base), 0.0))

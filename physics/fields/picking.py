@@ -9,7 +9,7 @@ from physics.fields.seeds import AT_CORNER
 from physics.meshes.tree import after_branch
 from physics.spatial import dot, get, norm, sub
 
-COVER = 0.8  # spacings: a seed stands for the surface this far around it
+COVER = 0.7  # spacings: a seed stands for the surface this far around it
 _PATCH = 3.0  # spacings: the radius of a patch
 _SAME_WAY = 0.75  # the cosine between the normals of seeds that compete in a patch
 _OUTWARD = 1e-5  # per metre from the middle: of level seeds, the outermost wins
@@ -47,7 +47,28 @@ class Search(Record):
 
 @kernel
 def pick_seeds(search: Search, least_rank: int) -> None:
-    """Walk the own solid's tree past all that is far, and sort the picks, nearest first."""
+    """Pick seeds of the own solid, and sort them, nearest first.
+
+    Only a second walk looks deep inside the other solid, and only after a sign of overlap.
+    """
+    probe, solids = search.probe, search.probe.solids
+    probe.query.is_shallow = True
+    _walk(search, least_rank)
+    if (
+        not solids.is_faceted[probe.other]
+        or least_rank > solids.node_rank[solids.first_node[probe.own] + 1]
+    ):
+        return
+    probe.query.is_shallow, deep = False, -0.3 * solids.spacing[probe.own]
+    first = get(solids.point, solids.first_seed[probe.own])
+    if (search.picks and search.pick_value[0] < deep) or clearance(
+        probe, first, -deep, False
+    ) < deep:
+        _walk(search, least_rank)
+
+
+@kernel
+def _walk(search: Search, least_rank: int) -> None:
     probe = search.probe
     solids, own = probe.solids, probe.own
     leaves, count, spacing = solids.leaves[own], solids.seed_count[own], solids.spacing[own]
@@ -58,7 +79,7 @@ def pick_seeds(search: Search, least_rank: int) -> None:
         reach = search.limit + COVER * spacing + solids.node_radius[row]
         if (
             solids.node_rank[row] >= least_rank
-            and clearance(probe, get(solids.node_centre, row), reach) <= reach
+            and clearance(probe, get(solids.node_centre, row), reach, True) <= reach
         ):
             ancestor = node
             while ancestor > patch:
@@ -83,7 +104,7 @@ def _try_seed(search: Search, seed: int, patch_start: int) -> None:
     probe = search.probe
     solids, p = probe.solids, get(probe.solids.point, seed)
     reach = search.limit + COVER * solids.spacing[probe.own]
-    value = clearance(probe, p, reach)
+    value = clearance(probe, p, reach, False)
     if value > reach:
         return
     if solids.is_exact[probe.other]:

@@ -14,7 +14,7 @@ from physics.fields.seeds import Solid
 from physics.meshes.tree import leaf_count, per_node, radii_about, tree_order
 from physics.spatial import ZERO, Vec, add, dot, get, norm, put, scale, sub
 
-_SEEDS_IN_LEAF = 4
+_SEEDS_IN_LEAF = 8
 _ON_SURFACE = 1e-10  # of the seeds' spacing
 
 
@@ -125,7 +125,7 @@ def to_other(probe: Probe, p: Vec) -> Vec:
     return add(turned, get(frame, 3))
 
 
-@kernel
+@inline_kernel
 def _ask(probe: Probe, solid: int, p: Vec, wants_gradient: bool) -> float:
     """Return a solid's raw value at a point of its own frame, or note that it has none."""
     query = probe.query
@@ -165,8 +165,11 @@ def in_other(probe: Probe, p: Vec) -> tuple[float, Vec]:
 
 
 @kernel
-def clearance(probe: Probe, p: Vec, limit: float) -> float:
-    """Return at most the distance of a point from the other solid; closely, if within `limit`."""
+def clearance(probe: Probe, p: Vec, limit: float, is_rough: bool) -> float:
+    """Return more than `limit` for a point farther than that from the other solid.
+
+    Else return at most its distance: nearly that, unless `is_rough`.
+    """
     solids, other = probe.solids, probe.other
     q = to_other(probe, p)
     low, high = get(solids.low, other), get(solids.high, other)
@@ -178,7 +181,7 @@ def clearance(probe: Probe, p: Vec, limit: float) -> float:
     outside = norm(sub(q, held))
     if outside > limit:
         return outside
-    probe.query.limit = limit
+    probe.query.limit, probe.query.is_rough = limit, is_rough
     if solids.is_exact[other]:
         return _ask(probe, other, q, False)
     # The slope is only known within the bounds, and the way in from outside is square to them.

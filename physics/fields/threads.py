@@ -10,16 +10,9 @@ from _cosim.declarations import read_positive
 from _cosim.errors import ModelError
 from _cosim.native import inline_kernel
 from physics.checks import not_negative
-from physics.fields.builtin import (
-    BuiltIn,
-    Sloped,
-    around_z,
-    length,
-    overlap,
-    register_sloped,
-    union,
-)
+from physics.fields.builtin import BuiltIn, around_z, length
 from physics.fields.field import Array
+from physics.fields.sloped import Sloped, angle_of, overlap, register_sloped, union
 
 # Nominal diameter: coarse pitch (ISO 261), width across flats and height of a bolt's head
 # (ISO 4017), and height of a nut (ISO 4032), all in mm.
@@ -58,7 +51,7 @@ def _thread(point: Array, r: float, parameters: Array, crown: float) -> Sloped:
     """
     root, crest, apex, pitch = parameters[0], parameters[1], parameters[2], parameters[3]
     lead, sine, cosine = pitch / (2.0 * math.pi), parameters[4], parameters[5]
-    turns = (point[2] - lead * math.atan2(point[1], point[0])) / pitch
+    turns = (point[2] - lead * angle_of(point[0], point[1])) / pitch
     turns -= np.floor(turns + 0.5)
     off_line = 4.0 * abs(turns) - 1.0
     distance = (r - apex) * sine + pitch * (abs(turns) * cosine + crown * off_line * off_line)

@@ -7,13 +7,13 @@ import numpy as np
 
 from _cosim.entry import entry_point
 from _cosim.native import inline_kernel, kernel
-from _cosim.record import Floats, Record, Vectors
+from _cosim.record import Flags, Floats, Record, Vectors
 from physics.fields.field import Array, Field, Query, answer
 from physics.meshes.tree import after_branch, leaf_count, per_node, radii_about, tree_order
-from physics.spatial import Vec, cross, dot, get, norm, put, scale, sub
+from physics.spatial import ZERO, Vec, cross, dot, get, norm, put, scale, sub
 
 _FAR = 2.0  # radii from a node, beyond which its triangles act as one dipole
-_ROUGH = 0.5  # a lower bound may understate the squared distance by this factor
+_BLUNT = math.cos(math.radians(25))  # between a vertex's normal and those of its faces
 
 
 class TriangleTree(Record):
@@ -23,6 +23,10 @@ class TriangleTree(Record):
     is_simple: bool  # one closed surface, so the side of the nearest face gives the sign
     tiny: float  # m: nearer than this, the direction to the surface is only rounding
     corners: Vectors  # (3 triangles, 3) m
+    normal: Vectors
+    is_blunt: (
+        Flags  # all its neighbours face much as it does, so it gives the sign at its edges too
+    )
     low: Vectors  # (2 leaves, 3) m: each node's box
     high: Vectors
     centre: Vectors  # m: each node's centre of area
@@ -32,8 +36,8 @@ class TriangleTree(Record):
 
 def make_tree(vertices: Array, faces: Any, is_simple: bool) -> TriangleTree:
     leaves = leaf_count(len(faces), 4)
+    faces = faces[tree_order(vertices[faces].mean(axis=1), leaves)]
     corners = vertices[faces]
-    corners = corners[tree_order(corners.mean(axis=1), leaves)]
     areas = 0.5 * np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     weights = np.linalg.norm(areas, axis=1, keepdims=True)
     centres = per_node(np.add, weights * corners.mean(axis=1), leaves)
@@ -43,12 +47,23 @@ def make_tree(vertices: Array, faces: Any, is_simple: bool) -> TriangleTree:
         is_simple=is_simple,
         tiny=1e-10 * np.abs(vertices).max(),
         corners=corners.reshape(-1, 3),
+        normal=areas / weights,
+        is_blunt=_blunt(faces, areas / weights),
         low=per_node(np.minimum, corners.min(axis=1), leaves),
         high=per_node(np.maximum, corners.max(axis=1), leaves),
         centre=centres,
         radius=radii_about(centres, corners, leaves),
         area=per_node(np.add, areas, leaves),
     )
+
+
+def _blunt(faces: Any, normals: Array) -> Any:
+    sums = np.column_stack([np.bincount(faces.ravel(), np.repeat(n, 3)) for n in normals.T])
+    at_corners = sums[faces]
+    agreement = np.einsum("fkj,fj->fk", at_corners, normals)
+    is_sharp = np.zeros(len(sums), bool)
+    is_sharp[faces[agreement <= _BLUNT * np.linalg.norm(at_corners, axis=2)]] = True
+    return ~is_sharp[faces].any(axis=1)
 
 
 def triangle_field(label: str, tree: TriangleTree) -> Field:
@@ -82,9 +97,8 @@ def _from_segment(offset: Vec, edge: Vec) -> Vec:
 
 
 @inline_kernel
-def _from_triangle(p: Vec, a: Vec, b: Vec, c: Vec) -> tuple[Vec, bool]:
+def _from_triangle(p: Vec, a: Vec, b: Vec, c: Vec, normal: Vec) -> tuple[Vec, bool]:
     """Return the vector to p from the nearest point of a triangle, and if that is on no edge."""
-    normal = cross(sub(b, a), sub(c, a))
     best, within = (math.inf, 0.0, 0.0), True
     for _ in range(3):
         edge, offset = sub(b, a), sub(p, a)
@@ -94,7 +108,7 @@ def _from_triangle(p: Vec, a: Vec, b: Vec, c: Vec) -> tuple[Vec, bool]:
                 best = away
         a, b, c = b, c, a
     if within:
-        best = scale(normal, dot(sub(p, a), normal) / dot(normal, normal))
+        best = scale(normal, dot(sub(p, a), normal))
     return best, within
 
 
@@ -127,55 +141,64 @@ def winding_number(tree: TriangleTree, p: Vec) -> float:
 
 
 @kernel
-def nearest_triangle(
-    tree: TriangleTree, query: Query, p: Vec, exact_within: float
-) -> tuple[int, Vec, bool, float]:
-    """Return a triangle, the vector to p from it, if that starts on no edge, and a distance.
-
-    They are the nearest's if that is within `exact_within`; else the distance is a lower bound.
-    """
-    found, away, within = 0, (0.0, 0.0, 0.0), False
-    least = cutoff = math.inf
-    query.stack[0], depth = 1, 1
+def _nearest_triangle(
+    tree: TriangleTree, query: Query, p: Vec, reach: float, any_will_do: bool
+) -> tuple[int, Vec, bool]:
+    """Return the nearest in reach or -1, the vector from it to p, and if off its edges."""
+    found, away, within, least = -1, (0.0, 0.0, 0.0), False, reach * reach
+    query.stack[0], query.stack_distance[0], depth = 1, _box_distance_squared(tree, 1, p), 1
     while depth:
         depth -= 1
         node = query.stack[depth]
-        if _box_distance_squared(tree, node, p) >= cutoff:
+        if query.stack_distance[depth] >= least:
             continue
         if node < tree.leaves:
-            near, far = 2 * node, 2 * node + 1
-            if _box_distance_squared(tree, far, p) < _box_distance_squared(tree, near, p):
-                near, far = far, near
-            query.stack[depth], query.stack[depth + 1] = far, near
+            left = _box_distance_squared(tree, 2 * node, p)
+            right = _box_distance_squared(tree, 2 * node + 1, p)
+            near = 2 * node + (right < left)
+            query.stack[depth], query.stack[depth + 1] = near ^ 1, near
+            query.stack_distance[depth] = max(left, right)
+            query.stack_distance[depth + 1] = min(left, right)
             depth += 2
             continue
         first, last = _triangles_of(tree, node)
         for k in range(first, last):
+            height = dot(sub(p, get(tree.corners, 3 * k)), get(tree.normal, k))
+            if height * height >= least:
+                continue
             a, b, c = _corners(tree, k)
-            offset, on_face = _from_triangle(p, a, b, c)
+            offset, on_face = _from_triangle(p, a, b, c, get(tree.normal, k))
             if dot(offset, offset) < least:
                 found, away, within, least = k, offset, on_face, dot(offset, offset)
-                cutoff = min(least, max(exact_within * exact_within, _ROUGH * least))
-    return found, away, within and cutoff == least, math.sqrt(cutoff)
+                if any_will_do:
+                    return found, away, within
+    return found, away, within
+
+
+@kernel
+def _is_inside(tree: TriangleTree, p: Vec) -> bool:
+    return _box_distance_squared(tree, 1, p) == 0.0 and winding_number(tree, p) > 0.5
 
 
 @kernel
 def mesh_distance(query: Query, tree: TriangleTree) -> int:
     p = (query.x, query.y, query.z)
-    exact_within = math.inf if query.wants_gradient else query.limit
-    found, away, on_face, distance = nearest_triangle(tree, query, p, exact_within)
-    a, b, c = _corners(tree, found)
-    put(query.corners, 0, a)
-    put(query.corners, 1, b)
-    put(query.corners, 2, c)
-    normal = cross(sub(b, a), sub(c, a))
-    normal = scale(normal, 1.0 / norm(normal))
+    is_rough = query.is_rough and not query.wants_gradient
+    reach = math.inf if query.wants_gradient else query.limit
+    found, away, on_face = _nearest_triangle(tree, query, p, reach, is_rough)
+    if found < 0:
+        if query.is_shallow or reach == math.inf or not _is_inside(tree, p):
+            return answer(query, 2.0 * reach, ZERO)
+        found, away, on_face = _nearest_triangle(tree, query, p, math.inf, is_rough)
+    if is_rough:
+        return answer(query, 0.0, ZERO)
+    for corner in range(3):
+        put(query.corners, corner, get(tree.corners, 3 * found + corner))
+    normal, distance = get(tree.normal, found), norm(away)
     if distance < tree.tiny:
         return answer(query, dot(away, normal), normal)
-    if on_face and tree.is_simple:
+    if tree.is_simple and (on_face or tree.is_blunt[found]):
         sign = math.copysign(1.0, dot(away, normal))
-    elif _box_distance_squared(tree, 1, p) > 0.0:
-        sign = 1.0
     else:
-        sign = -1.0 if winding_number(tree, p) > 0.5 else 1.0
-    return answer(query, sign * distance, scale(away, sign / norm(away)))
+        sign = -1.0 if _is_inside(tree, p) else 1.0
+    return answer(query, sign * distance, scale(away, sign / distance))

@@ -123,7 +123,7 @@ def support_distance(query: Query, shape: Support) -> int:
         height = dot(get(shape.normals, k), q) - shape.heights[k]
         if height > bound:
             bound, best = height, k
-    if bound > query.limit and not query.wants_gradient:
+    if (query.is_rough or bound > query.limit) and not query.wants_gradient:
         query.value = bound
         return 0
     guess = unit(guess) if dot(guess, guess) > 0.25 else ZERO
