@@ -8,6 +8,7 @@ from physics.collision.pair import (
     Piece,
     along,
     direction_to_local,
+    direction_to_world,
     offer,
     perpendicular,
     to_local,
@@ -69,8 +70,15 @@ def _spread(pair: Pair, search: Search, k: int, way: Vec, curvature: float, name
     for side in range(2):
         beside = along(get(search.point, k), way, half_width * (2 * side - 1))
         p = onto_own(probe, to_local(pair.a, beside))
-        if in_other(probe, p)[0] < search.gap[k] + 2.0 * _FLATTENING * size:
-            offer(pair, to_world(pair.a, p), get(search.normal, k), search.gap[k], name + side)
+        gap, away = in_other(probe, p)
+        if gap < search.gap[k] + 2.0 * _FLATTENING * size:
+            # The normal is that of the flatter side, so that sliding meets no slope.
+            middle = direction_to_local(pair.a, get(search.normal, k))
+            own, other = distance_and_normal(probe, probe.own, p)[1], scale(away, -1.0)
+            normal = direction_to_world(
+                pair.a, own if dot(own, middle) > dot(other, middle) else other
+            )
+            offer(pair, to_world(pair.a, p), normal, search.gap[k], name + side)
 
 
 @kernel

@@ -164,7 +164,7 @@ def in_other(probe: Probe, p: Vec) -> tuple[float, Vec]:
     )
 
 
-@kernel
+@inline_kernel
 def clearance(probe: Probe, p: Vec, limit: float, is_rough: bool) -> float:
     """Return more than `limit` for a point farther than that from the other solid.
 
@@ -178,15 +178,15 @@ def clearance(probe: Probe, p: Vec, limit: float, is_rough: bool) -> float:
         min(max(q[1], low[1]), high[1]),
         min(max(q[2], low[2]), high[2]),
     )
-    outside = norm(sub(q, held))
-    if outside > limit:
-        return outside
+    outside = dot(sub(q, held), sub(q, held))  # m^2
+    if outside > limit * limit:
+        return math.inf
     probe.query.limit, probe.query.is_rough = limit, is_rough
     if solids.is_exact[other]:
         return _ask(probe, other, q, False)
     # The slope is only known within the bounds, and the way in from outside is square to them.
     within = _ask(probe, other, held, False) / solids.steepest[other]
-    return within if outside == 0.0 else math.sqrt(outside * outside + max(within, 0.0) ** 2)
+    return within if outside == 0.0 else math.sqrt(outside + max(within, 0.0) ** 2)
 
 
 @kernel
