@@ -12,7 +12,7 @@ from timing import Row, best_times, print_rows
 
 import cosim as cs
 
-TRIPS = 5000
+TRIPS = 3000
 MOTOR = """A motor on a source that the client sets
 V1 in 0 0
 XM1 in 0 dc_motor resistance=2.18 inductance=1m kt=0.05 inertia=2e-5
