@@ -89,6 +89,7 @@ def read_joints(m: Mechanism) -> int:
         torque = sub(whole_moment, cross(get(state.position, body), whole_force))
         put_measured(readings.joint_torque, body, torque)
         put_measured(readings.joint_force, body, whole_force)
-        local = unrotate(get_quat(state.orientation, body), whole_force)
-        put(readings.joint_force_local, body, local)
+        quat = get_quat(state.orientation, body)
+        put(readings.joint_force_local, body, unrotate(quat, whole_force))
+        put(readings.joint_torque_local, body, unrotate(quat, torque))
     return OK

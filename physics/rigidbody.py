@@ -352,6 +352,11 @@ class Rigidbody(Record):
         return np.array(get(self._mechanism.readings.joint_torque, self._body))
 
     @property
+    def joint_torque_local(self) -> Floats:
+        """`joint_torque` in the body's own frame."""
+        return np.array(get(self._mechanism.readings.joint_torque_local, self._body))
+
+    @property
     def contact_force(self) -> Floats:
         """The sum of the contact forces on this body over the last step, in N."""
         return np.array(get(self._mechanism.readings.contact_force, self._body))

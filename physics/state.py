@@ -76,6 +76,7 @@ class Readings(Record):
     joint_force: Measured
     joint_force_local: Vectors
     joint_torque: Measured
+    joint_torque_local: Vectors
     contact_force: Measured
     contact_torque: Measured
     contact_point: Vectors

@@ -44,7 +44,7 @@ _BODY_SIGNALS = (
 )
 _READING_UNITS = {
     **dict.fromkeys(("joint_force", "joint_force_local", "contact_force"), "N"),
-    **dict.fromkeys(("joint_torque", "contact_torque"), "N*m"),
+    **dict.fromkeys(("joint_torque", "joint_torque_local", "contact_torque"), "N*m"),
     "contact_point": "m",
     "contact_normal_force": "N",
     "contact_area": "m^2",

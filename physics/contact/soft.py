@@ -23,7 +23,7 @@ from physics.state import OK
 
 _LEAST_SQUASH = 1e-9  # m
 _LEAST_RESTITUTION = 0.05
-_RESTING_DAMPING, _IMPACT_DAMPING = 1.5, 4.0  # times critical: the most, and more in an impact
+_RESTING_DAMPING = 1.5  # times critical: the most, unless the squash is an impact's doing
 _LONGEST_STEP = 0.12  # rad of the contact's own swing, for an impact to be followed: 26 steps
 _TWIST_ARM = 3.0 * math.pi / 16.0  # of the patch's radius, under Hertz's pressure
 
@@ -89,7 +89,7 @@ def _aim_soft(s: Solver, row: int, spring: float, mass: float) -> None:
     speed = max(-start, last_memory(s).impact_speed[past] if was_loaded else 0.0, 1e-9)
     alpha = _hunt_crossley(max(rows.restitution[row], _LEAST_RESTITUTION))
     critical = 2.0 * math.sqrt(slope * mass)
-    most = _RESTING_DAMPING + _IMPACT_DAMPING * speed / (speed + squash * critical / mass)
+    most = _RESTING_DAMPING + alpha * (speed / (speed + 0.5 * squash * critical / mass)) ** 2
     damping = min(alpha * force / speed, critical * min(alpha, most))
     stiff = (slope * h * h / mass) ** 2
     euler = stiff / (1.0 + stiff)

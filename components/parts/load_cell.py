@@ -1,0 +1,28 @@
+"""A load cell, which is the joint between a body and its parent."""
+
+from components import api as cs
+from components.parts._strain_bridge import Flexure, StrainBridge
+
+
+class LoadCellBeam(Flexure):
+    body: cs.Rigidbody
+    capacity: float = cs.param(unit="N", positive=True)
+    axis: str = cs.param("z", choices=("x", "y", "z"), doc="of the body's frame")
+    overload: float | None = cs.rating("force", unit="N")
+    force: float = cs.state(unit="N", doc="positive for a load against the axis, as a weight is")
+    _axis: int = cs.derived()
+
+    def initialize(self) -> None:
+        self._axis = "xyz".index(self.axis)
+
+    def after_physics(self) -> None:
+        self.force = self.body.joint_force_local[self._axis]
+        self._strain(self.force / self.capacity)
+
+
+class LoadCell(cs.Component):
+    """A strain-gauge bridge that reads the force on a body's joint, the body's weight included."""
+
+    circuit_logic = StrainBridge
+    component_logic = LoadCellBeam
+    energy_balance = "heat"
