@@ -47,8 +47,8 @@ class Options(_Settings):
     margin: tuple[float, float, float] = (0.01, 0.01, 0.01)
     erp: float = 0.1  # the share of an overlap that is taken out in each `dt`
     cache: bool = True  # let detection start from the last step's findings
-    tolerance: float = 1e-6  # m/s^2: the contact solver aims for a residual of this times the step
-    iterations: int = 50  # the most sweeps over a large island in one step
+    tolerance: float = 1e-5  # m/s^2: the contact solver aims for a residual of this times the step
+    iterations: int = 30  # the most sweeps over a large island in one step
 
     _title = "options"
     _readers: ClassVar[dict[str, Reader]] = {

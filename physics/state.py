@@ -5,7 +5,7 @@ from typing import Annotated, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from _cosim.record import Array, Floats, Floats2D, Ints, Layout, Record, Vectors
+from _cosim.record import Array, Flags, Floats, Floats2D, Ints, Layout, Record, Vectors
 from physics.model import Model, Tree
 from physics.spatial import Quaternions, Symmetrics
 
@@ -22,12 +22,14 @@ class WorldState(Record):
 
     time: float  # s
     last_step: float  # s; 0 at the start, and after a pose or a velocity has been set
+    long_step: float  # s, the longest step of late; it fades as shorter ones pass
     memory: int  # which of the contact solver's two memories is of the last step
     residual: float  # m/s, by which the contact solver missed in the last step
     q: Floats  # (coordinates,)
     v: Floats  # (dofs,)
     acceleration: Floats  # (dofs,) over the last step, but zero after an impact
     reaction: Floats  # (dofs,) the part of that which is due to the contact solver
+    was_iterated: Flags  # for the first root of each island: its warm start would not do
     # One for each body, in the world.
     position: Vectors  # m, of its frame's origin
     orientation: Quaternions

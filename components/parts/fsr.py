@@ -15,7 +15,7 @@ _FSR_402 = ((0.2, 30e3), (1.0, 6e3), (10.0, 1e3), (100.0, 250.0))  # N, ohm; Int
 
 
 class FSRData(cs.UserData):
-    resistance: float = cs.to_circuit(_OPEN, unit="ohm", smooth=True, limits=(1e-3, _OPEN))
+    resistance: float = cs.to_circuit(_OPEN, unit="ohm")
 
 
 class FSRFilm(cs.CircuitLogic):

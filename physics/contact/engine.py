@@ -17,7 +17,7 @@ from physics.contact.rows import index_memory
 from physics.contact.soft import soften
 from physics.contact.step import solve_step
 from physics.geometry import Geom
-from physics.joints import FIXED
+from physics.joints import FIXED, FLOATING
 from physics.model import Model
 from physics.options import Options
 from physics.spatial import get, get_quat, rotate, sub, unrotate
@@ -72,6 +72,7 @@ class ContactEngine:
             velocity=np.zeros((bodies, 3)),
             grip=np.zeros(bodies),
             free_v=np.zeros(dofs),
+            is_lone=(tree.kind == FLOATING) & (np.bincount(tree.root, minlength=bodies) == 1),
             zeros=np.zeros(dofs),
         )
         solver.newton.hessian = np.zeros(min(dofs * (dofs + 1) // 2, _LARGEST_HESSIAN))

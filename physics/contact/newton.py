@@ -15,7 +15,7 @@ from physics.contact.rows import row_velocity
 from physics.contact.sweeps import bounds, sweep
 from physics.spatial import ZERO, Sym, Vec, add, dot, get, put, scale, sub, sym_times
 
-_PENALTY = 1e3  # times the island's largest mass
+_PENALTY = 1e2  # times the island's largest mass
 _MOST_BOOST = 1e4  # of the penalty, when the impulses are slow to settle
 _STALLED_ROUNDS = 12
 _SEARCHES = 40
@@ -214,14 +214,11 @@ def _lift(s: Solver, row: int, u: Vec) -> float:
 @kernel
 def _start(s: Solver, island: int, v: Floats) -> None:
     n, islands, rows = s.newton, s.islands, s.rows
-    heaviest = 0.0
-    for k in range(islands.first_root[island], islands.first_root[island + 1]):
-        heaviest = max(heaviest, s.mechanism.subtrees.mass[islands.roots[k]])
     for k in range(islands.first_row[island], islands.first_row[island + 1]):
         row = islands.rows[k]
         mobility = rows.mobility[row, 0] + rows.mobility[row, 1] + rows.mobility[row, 2]
         mass = 1.0 / mobility if mobility > 0.0 else 1.0
-        n.penalty[row] = _PENALTY * (mass if rows.law[row] == BOUNDED else max(mass, heaviest))
+        n.penalty[row] = _PENALTY * (mass if rows.law[row] == BOUNDED else max(mass, n.heaviest))
         n.lift[row] = _lift(s, row, sub(row_velocity(s, row, v), get(rows.target, row)))
         n.last_lift[row] = n.last_miss[row] = 0.0
 
@@ -254,7 +251,10 @@ def _end_round(s: Solver, island: int, accelerates: bool) -> bool:
 
 @kernel
 def minimise(s: Solver, island: int, v: Floats, free: Floats, aim: float, budget: int) -> float:
-    """Improve `v` and the impulses of an island that `lay_out` has seen. Return the residual."""
+    """Improve `v` and the impulses of an island that `lay_out` has seen.
+
+    Return the residual, or inf if the budget of steps ends with `v` out of balance.
+    """
     n, islands = s.newton, s.islands
     _start(s, island, v)
     residual, best, boost = math.inf, math.inf, 1.0
@@ -262,7 +262,9 @@ def minimise(s: Solver, island: int, v: Floats, free: Floats, aim: float, budget
     while True:
         unbalanced = _find_gradient(s, island, v, free)
         enough = aim if rounds == 0 else max(aim, 0.1 * residual)
-        if steps > 0 and (unbalanced <= enough or budget <= 0):
+        if budget <= 0 and unbalanced > enough:
+            return math.inf
+        if steps > 0 and unbalanced <= enough:
             lags = _end_round(s, island, rounds > 0)
             last, residual = residual, max(sweep(s, island, v, False), unbalanced)
             stalled = 0 if residual < 0.9 * best else stalled + 1

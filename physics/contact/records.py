@@ -114,6 +114,7 @@ class Newton(Record):
     """Workspace of `physics.contact.newton`."""
 
     size: int  # of the island, in dofs
+    heaviest: float  # kg, of its trees
     speed: float  # m/s or rad/s, its largest
     # For each row.
     penalty: Floats  # kg
@@ -158,10 +159,13 @@ class Solver(Record):
     tolerance: float
     iterations: int
 
+    long_step: float  # s, over which a held row loses the error that it inherits
+    effort: float  # the share of the usual iterations that the solve under way may spend
     widest: int  # the most entries that a row can have
     inverse: Floats  # M^-1 of each tree, dense
     first_inverse: Ints  # for each root
     is_inverted: Flags
+    is_lone: Flags  # a free body that carries nothing, whose M is two blocks of three
     last_dof: Ints  # for each body: the last on its way from the world, or -1
     spin: Vectors  # of each body with no impulses, and the velocity of its root's centre
     velocity: Vectors

@@ -8,7 +8,7 @@ import math
 
 from _cosim.native import kernel
 from physics.contact.records import BOUNDED, FRICTION, GEAR, LOOP, RIGID, SOFT, STOP, TWIST, Solver
-from physics.contact.rows import TOUCHING, row_velocity
+from physics.contact.rows import row_velocity
 from physics.spatial import ZERO, add, get, norm, put, scale
 
 _SLOP = 1e-7  # m; a contact's overlap is left until it passes this
@@ -40,7 +40,7 @@ def aim_recovery(s: Solver) -> float:
             target = (rows.rebound[row] - gap, 0.0, 0.0)
             rows.law[row], rows.least[row], needed = BOUNDED, -math.inf, abs(target[0])
         elif role == RIGID and gap < 0.0:
-            target = (share * max(0.0, -gap - TOUCHING), 0.0, 0.0)
+            target = (share * -gap, 0.0, 0.0)
             needed = target[0] if gap < -_SLOP else 0.0
         largest = max(largest, needed)
         rows.mu[row] = rows.compliance[row] = 0.0

@@ -2,18 +2,18 @@
 
 A row's velocity J v is taken with J at the step's midpoint. A row that stays held must end at
 -c h / 2, where c = (dJ/dt) v, to be at rest at the step's end. Whatever error it inherits is taken
-out over `options.dt`, not over this step, so that a step of nanoseconds reports no spike of force.
+out over the longest recent step, so that a step of nanoseconds reports no spike of force.
 """
 
 import math
 
 from _cosim.native import inline_kernel, kernel
 from _cosim.record import Floats
-from physics.contact.records import BOUNDED, Memory, Solver
+from physics.contact.records import BOUNDED, Entries, Memory, Solver
 from physics.spatial import ZERO, Vec, accumulate, add, cross, dot, get, norm, put, scale, sub
 
 AXIS = (1.0, 0.0, 0.0)  # the normal of a row that is not a contact
-TOUCHING = 1e-8  # m or rad; a smaller gap is rounding
+TOUCHING = 1e-7  # m or rad; a smaller gap counts as none
 _DRIFT = 2e-5  # m or rad; a held row whose gap is wider than this has opened
 _SETTLING = 10.0  # a held row closes what gap it has drifted to in this many `options.dt`
 _AT_REST = 1e-7  # m/s or rad/s
@@ -32,23 +32,33 @@ def frame(n: Vec) -> tuple[Vec, Vec]:
     )
 
 
-@kernel
+@inline_kernel
 def to_row(normal: Vec, a: Vec) -> Vec:
     first, second = frame(normal)
     return dot(normal, a), dot(first, a), dot(second, a)
 
 
-@kernel
+@inline_kernel
 def to_world(normal: Vec, a: Vec) -> Vec:
     first, second = frame(normal)
     return add(scale(normal, a[0]), add(scale(first, a[1]), scale(second, a[2])))
 
 
 @inline_kernel
+def _term(entries: Entries, k: int, v: Floats) -> Vec:
+    return scale(get(entries.jacobian, k), v[entries.dof[k]])
+
+
+@inline_kernel
 def row_velocity(s: Solver, row: int, v: Floats) -> Vec:
-    entries, total = s.entries, ZERO
-    for k in range(s.rows.first[row], s.rows.first[row + 1]):
-        total = add(total, scale(get(entries.jacobian, k), v[entries.dof[k]]))
+    entries, total, end = s.entries, ZERO, s.rows.first[row + 1]
+    k = s.rows.first[row]
+    while k + 3 <= end:  # three at a time, for a shorter chain of additions
+        pair = add(_term(entries, k, v), _term(entries, k + 1, v))
+        total = add(total, add(pair, _term(entries, k + 2, v)))
+        k += 3
+    for rest in range(k, end):
+        total = add(total, _term(entries, rest, v))
     return total
 
 
@@ -105,6 +115,13 @@ def add_joint(s: Solver, row: int, body: int, weight: float) -> None:
     s.entries.jacobian[k, 0] += weight
 
 
+@inline_kernel
+def _put_columns(entries: Entries, k: int, x: Vec, y: Vec, z: Vec) -> None:
+    put(entries.jacobian, k, (x[0], y[0], z[0]))
+    put(entries.jacobian, k + 1, (x[1], y[1], z[1]))
+    put(entries.jacobian, k + 2, (x[2], y[2], z[2]))
+
+
 @kernel
 def add_point(s: Solver, row: int, body: int, point: Vec, weight: float, is_spin: bool) -> None:
     """Add the velocity of a body's point, or else its spin about the normal, to a row."""
@@ -115,6 +132,11 @@ def add_point(s: Solver, row: int, body: int, point: Vec, weight: float, is_spin
     first, second = frame(normal)
     arm, base = sub(point, get(m.state.centre, root)), _entry_of_dof_zero(s, row, root)
     dof = s.last_dof[body]
+    if s.is_lone[root] and not is_spin:
+        x, y, z = scale(normal, weight), scale(first, weight), scale(second, weight)
+        _put_columns(s.entries, base + dof - 5, x, y, z)
+        _put_columns(s.entries, base + dof - 2, cross(arm, x), cross(arm, y), cross(arm, z))
+        return
     while dof >= 0:
         axis = get(m.dofs.angular, dof)
         motion = add(get(m.dofs.linear, dof), cross(axis, arm))
@@ -152,10 +174,17 @@ def close_row(s: Solver, row: int) -> None:
         if size > 0 and not s.is_inverted[root]:
             _invert(s, root)
         for i in range(k, k + size):
-            r = ZERO
-            for j in range(k, k + size):
-                r = add(r, scale(get(entries.jacobian, j), inverse[at]))
-                at += 1
+            if not s.is_lone[root]:
+                r = ZERO
+                for j in range(size):
+                    r = add(r, scale(get(entries.jacobian, k + j), inverse[at + j]))
+            elif i < k + 3:
+                r = scale(get(entries.jacobian, i), inverse[at + i - k])
+            else:
+                r = scale(get(entries.jacobian, k + 3), inverse[at + 3])
+                r = add(r, scale(get(entries.jacobian, k + 4), inverse[at + 4]))
+                r = add(r, scale(get(entries.jacobian, k + 5), inverse[at + 5]))
+            at += size
             put(entries.response, i, r)
             c, dof = get(entries.jacobian, i), entries.dof[i]
             squares = add(squares, (c[0] * r[0], c[1] * r[1], c[2] * r[2]))
@@ -233,7 +262,7 @@ def hold(s: Solver, row: int) -> bool:
     if memory.identity[past] == rows.identity[row] and dot(normal, old_normal) > 0.99:
         curving = scale(sub(get(rows.start, row), error), 2.0 / (h + last))
         error = sub(get(rows.start, row), scale(curving, 0.5 * h))
-    target = sub(scale(error, max(0.0, 1.0 - h / s.dt)), scale(curving, 0.5 * h))
+    target = sub(scale(error, 1.0 - h / s.long_step), scale(curving, 0.5 * h))
     put(rows.curving, row, curving)
     put(rows.target, row, target if memory.is_stuck[past] else (target[0], 0.0, 0.0))
     return True
@@ -249,8 +278,8 @@ def aim_one_way(s: Solver, row: int, reach: float) -> bool:
     if hold(s, row):
         gap = start_gap(s, row)
         if gap < _DRIFT + h * h * rows.curving[row, 0]:
-            closing = max(0.0, gap - TOUCHING) / (_SETTLING * s.dt)
-            rows.target[row, 0] -= closing * min(1.0, h / s.dt)
+            closing = max(0.0, gap - 0.01 * TOUCHING) / (_SETTLING * s.dt)
+            rows.target[row, 0] -= closing * h / s.long_step
             return True
     put(rows.curving, row, ZERO)
     # Sliding over a curve opens a gap at the midpoint, and seems to be leaving.

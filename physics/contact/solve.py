@@ -5,31 +5,40 @@ import math
 from _cosim.native import kernel
 from _cosim.record import Floats
 from physics.contact.newton import lay_out, minimise
-from physics.contact.records import Solver
+from physics.contact.records import CONE, Solver
 from physics.contact.sweeps import apply_impulses, sweep, weigh_rows
 
 _ROUNDING = 2e-14  # of the largest speed: no residual can be sure to be smaller
-_FEW_ROWS = 2  # for so few, sweeps are quicker than Newton's method
-_NEWTON_STEPS = 100
+_FORCE_TOLERANCE = 3e-5  # of the largest force: enough for a step far shorter than `options.dt`
+_FEW_ROWS, _FEW_DOFS = 2, 15  # for so few, sweeps are quicker than Newton's method
+_FEW_SWEEPS = 4
+_POLISH = 1e-3  # a residual that is nearly good enough is cut to this share, for many steps of rest
+_NEWTON_STEPS = 150
 # Multiplications in one factorization, beyond which an island is left to sweeps. The second is for
-# an island whose masses differ so much that sweeps would let it collapse.
+# one mechanism, or an island whose masses differ so much that sweeps would let it collapse.
 _SMALL, _SMALL_IF_UNEVEN = 2e4, 2e7
 _UNEVEN = 30.0
 
 
 @kernel
-def _survey(s: Solver, island: int, free: Floats) -> bool:
-    """Note an island's largest speed. Return whether its masses are uneven."""
+def _survey(s: Solver, island: int, free: Floats, tolerance: float) -> tuple[float, float]:
+    """Return the residual to aim for in an island, and what a factorization may cost."""
     islands, tree = s.islands, s.mechanism.tree
-    speed, lightest, heaviest = 0.0, math.inf, 0.0
-    for k in range(islands.first_root[island], islands.first_root[island + 1]):
+    first, end = islands.first_root[island], islands.first_root[island + 1]
+    speed, lightest, heaviest, largest = 0.0, math.inf, 0.0, 0.0
+    for k in range(first, end):
         root = islands.roots[k]
         lightest = min(lightest, s.mechanism.subtrees.mass[root])
         heaviest = max(heaviest, s.mechanism.subtrees.mass[root])
         for dof in range(tree.first_dof[root], tree.first_dof[root] + tree.dofs_from_root[root]):
             speed = max(speed, abs(free[dof]))
-    s.newton.speed = speed
-    return heaviest > _UNEVEN * lightest or islands.first_root[island] + 2 > k
+    for k in range(islands.first_row[island], islands.first_row[island + 1]):
+        if s.rows.law[islands.rows[k]] == CONE:
+            largest = max(largest, s.rows.impulse[islands.rows[k], 0])
+    s.newton.speed, s.newton.heaviest = speed, heaviest
+    relative = min(_FORCE_TOLERANCE * largest / max(heaviest, 1e-9), s.tolerance * s.dt)
+    is_uneven = heaviest > _UNEVEN * lightest or end - first <= 2
+    return max(tolerance, relative, _ROUNDING * speed), _SMALL_IF_UNEVEN if is_uneven else _SMALL
 
 
 @kernel
@@ -44,39 +53,59 @@ def _sweep_until(s: Solver, island: int, v: Floats, aim: float, sweeps: int) -> 
 
 
 @kernel
-def solve_islands(
-    s: Solver, v: Floats, free: Floats, guess: Floats, tolerance: float, effort: float
-) -> float:
-    """Take `v` from `free` to the solution, and return the residual.
-
-    `guess` is a safe start. `effort` is the share of the usual iterations that may be spent.
-    """
-    worst, n = 0.0, s.newton
-    weigh_rows(s.rows)
-    for island in range(s.islands.count):
-        is_uneven = _survey(s, island, free)
-        aim = max(tolerance, _ROUNDING * n.speed)
-        apply_impulses(s, island, v)
-        residual = sweep(s, island, v, False)
-        sweeps = max(1, int(effort * s.iterations))
-        if residual > aim and lay_out(s, island) > (_SMALL_IF_UNEVEN if is_uneven else _SMALL):
-            residual = _sweep_until(s, island, v, aim, sweeps)
-        elif residual > aim:
-            if s.islands.first_row[island + 1] - s.islands.first_row[island] <= _FEW_ROWS:
-                residual = _sweep_until(s, island, v, aim, 8)
-            if residual > aim:
-                _fall_back(s, v, free, guess, residual)
-                residual = minimise(s, island, v, free, aim, int(effort * _NEWTON_STEPS))
-        worst = max(worst, residual)
-    return worst
+def _restart(s: Solver, v: Floats, start: Floats) -> None:
+    for i in range(s.newton.size):
+        v[s.newton.dof[i]] = start[s.newton.dof[i]]
 
 
 @kernel
-def _fall_back(s: Solver, v: Floats, free: Floats, guess: Floats, residual: float) -> None:
-    """Start from the guess if the last step's impulses have thrown the island further off."""
-    n, distance = s.newton, 0.0
-    for i in range(n.size):
-        distance = max(distance, abs(free[n.dof[i]] - guess[n.dof[i]]))
-    if residual > distance:
-        for i in range(n.size):
-            v[n.dof[i]] = guess[n.dof[i]]
+def _distance(s: Solver, a: Floats, b: Floats) -> float:
+    largest = 0.0
+    for i in range(s.newton.size):
+        largest = max(largest, abs(a[s.newton.dof[i]] - b[s.newton.dof[i]]))
+    return largest
+
+
+@kernel
+def _solve_small(
+    s: Solver, island: int, v: Floats, free: Floats, guess: Floats, aim: float, residual: float
+) -> float:
+    """Sweep for as long as that gains fast, and then turn to Newton's method."""
+    is_warm = residual < _distance(s, free, guess)
+    rows = s.islands.first_row[island + 1] - s.islands.first_row[island]
+    if rows <= _FEW_ROWS or (is_warm and s.newton.size <= _FEW_DOFS):
+        last = math.inf
+        while aim < residual < 0.5 * last:
+            last, residual = residual, _sweep_until(s, island, v, aim, _FEW_SWEEPS)
+    elif not is_warm:
+        _restart(s, v, guess)
+    if residual > aim:
+        residual = minimise(s, island, v, free, aim, int(s.effort * _NEWTON_STEPS))
+    if residual == math.inf:  # keep momentum at least, from the last round's impulses
+        _restart(s, v, free)
+        apply_impulses(s, island, v)
+        residual = _sweep_until(s, island, v, aim, int(s.effort * _NEWTON_STEPS))
+    return residual
+
+
+@kernel
+def solve_islands(s: Solver, v: Floats, free: Floats, guess: Floats, tolerance: float) -> float:
+    """Take `v` from `free` to the solution, and return the residual. `guess` is a safe start."""
+    worst, was_iterated = 0.0, s.mechanism.state.was_iterated
+    weigh_rows(s.rows)
+    for island in range(s.islands.count):
+        aim, affordable = _survey(s, island, free, tolerance)
+        apply_impulses(s, island, v)
+        residual = sweep(s, island, v, False)
+        # Impulses that have just taken out an error would put it back if they were used again.
+        root = s.islands.roots[s.islands.first_root[island]]
+        iterates = residual > (0.1 * aim if was_iterated[root] else aim)
+        if s.effort == 1.0:
+            was_iterated[root] = iterates
+        if iterates and lay_out(s, island) > affordable:
+            residual = _sweep_until(s, island, v, aim, max(1, int(s.effort * s.iterations)))
+        elif iterates:
+            aim = max(min(aim, _POLISH * residual), _ROUNDING * s.newton.speed)
+            residual = _solve_small(s, island, v, free, guess, aim, residual)
+        worst = max(worst, residual)
+    return worst

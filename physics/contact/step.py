@@ -12,6 +12,7 @@ from physics.contact.rows import remember
 from physics.contact.solve import solve_islands
 from physics.state import DETECTION_FAILED, NEEDS_FEATURES, NEEDS_ROWS, NOT_FINITE, OK
 
+_FADING = 0.25  # slow enough that an inherited error's force fades too, as long_step cubed
 _RECOVERY_TOLERANCE = 1e-3  # of the largest shift
 _RECOVERY_EFFORT = 0.2
 
@@ -54,10 +55,13 @@ def solve_step(s: Solver) -> int:
         status = call(s.detect, s.detector, 0)
         if status != FOUND:
             return NEEDS_FEATURES if status == GROW else DETECTION_FAILED
+    s.long_step = max(m.step, state.long_step - _FADING * m.step)
     if not _build_rows(s):
         return NEEDS_ROWS
+    state.long_step = s.long_step
     find_islands(s)
-    state.residual = solve_islands(s, state.v, s.free_v, m.dofs.start_v, s.tolerance * m.step, 1.0)
+    s.effort = 1.0
+    state.residual = solve_islands(s, state.v, s.free_v, m.dofs.start_v, s.tolerance * m.step)
     _still_held_joints(s)
     rate = 0.0 if remember(s) else 1.0 / m.step
     for dof in range(len(state.v)):
@@ -72,6 +76,6 @@ def solve_step(s: Solver) -> int:
     largest = aim_recovery(s)
     m.is_shifted = largest > 0.0
     if m.is_shifted:
-        aim = _RECOVERY_TOLERANCE * largest
-        solve_islands(s, m.dofs.shift, s.zeros, s.zeros, aim, _RECOVERY_EFFORT)
+        s.effort = _RECOVERY_EFFORT
+        solve_islands(s, m.dofs.shift, s.zeros, s.zeros, _RECOVERY_TOLERANCE * largest)
     return OK

@@ -37,9 +37,16 @@ def bounds(rows: Rows, row: int) -> tuple[float, float]:
 
 @inline_kernel
 def _push(s: Solver, row: int, impulse: Vec, v: Floats) -> None:
-    entries = s.entries
-    for k in range(s.rows.first[row], s.rows.first[row + 1]):
-        v[entries.dof[k]] += dot(get(entries.response, k), impulse)
+    dof, response, end = s.entries.dof, s.entries.response, s.rows.first[row + 1]
+    k = s.rows.first[row]
+    while k + 3 <= end:
+        x, y, z = get(response, k), get(response, k + 1), get(response, k + 2)
+        v[dof[k]] += dot(x, impulse)
+        v[dof[k + 1]] += dot(y, impulse)
+        v[dof[k + 2]] += dot(z, impulse)
+        k += 3
+    for rest in range(k, end):
+        v[dof[rest]] += dot(get(response, rest), impulse)
 
 
 @kernel
