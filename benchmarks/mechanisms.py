@@ -77,7 +77,8 @@ def stack() -> Scene:
         builder.add_body(f"cube{k}", pos=(0, 0, 0.05 + 0.1 * k)).add_geom(
             cs.Box(0.1, 0.1, 0.1), mu=1
         )
-        bodies += f'<body pos="0 0 {0.05 + 0.1 * k}"><freejoint/><geom type="box" size=".05 .05 .05"/></body>'
+        bodies += f'<body pos="0 0 {0.05 + 0.1 * k}"><freejoint/>'
+        bodies += '<geom type="box" size=".05 .05 .05"/></body>'
     return Scene(builder, bodies, settle=500, steps=1000, rivals=_SOLVERS)
 
 
