@@ -1,8 +1,9 @@
 """The reference circuits beside ngspice, and how reading and stepping grow with a circuit's size.
 
 Each netlist is lengthened, and both programs record only its printed signals. Times are CPU
-seconds, less ngspice's start-up. Errors are against the reference waveforms; where ours is the
-larger (and above 0.01%, which is those files' own), our tolerance is tightened.
+seconds, less ngspice's start-up. ngspice runs at its defaults, and both keep the .tran line's
+limit on the step. For equal accuracy we take the loosest tolerance whose error against the
+reference waveform is no more than ngspice's (or than 0.01%, which is that waveform's own).
 """
 
 import math
@@ -64,7 +65,7 @@ def timed(netlist: Path, duration: float, **settings: Any) -> tuple[float, cs.Re
     return time.process_time() - began, result
 
 
-def compare(netlist: Path, folder: Path, start_up: float) -> tuple[Row, float]:
+def compare(netlist: Path, folder: Path, start_up: float) -> tuple[Row, tuple[float, float]]:
     circuit, table = cs.load(netlist).circuit, netlist.with_suffix(".csv")
     duration = max(
         circuit.stop, POINTS * circuit.max_step / (8 if "hbridge" in netlist.stem else 1)
@@ -76,24 +77,25 @@ def compare(netlist: Path, folder: Path, start_up: float) -> tuple[Row, float]:
     if vectors["time"][-1] < 0.999 * duration:  # it gave up; count the part that it managed
         duration = vectors["time"][-1]
     peer_error = error(vectors, vectors["time"], table)
-    for tolerance in (1e-3, 3e-4, 1e-4, 1e-5):
-        settings = {"record": circuit.printed, "tolerance": tolerance}
-        result = timed(netlist, duration, **settings)[1]
+    for tolerance in (3e-2, 1e-2, 3e-3, 1e-3, 3e-4):
+        result = timed(netlist, circuit.stop, record=circuit.printed, tolerance=tolerance)[1]
         if (our_error := error(result, result.time, table)) <= max(peer_error, RESOLUTION):
             break
-    ours, again = best_times(
-        lambda: timed(netlist, duration, **settings)[0], lambda: ngspice(text, folder)[0], repeats=1
+    ours, default, again = best_times(
+        lambda: timed(netlist, duration, record=circuit.printed, tolerance=tolerance)[0],
+        lambda: timed(netlist, duration, record=circuit.printed)[0],
+        lambda: ngspice(text, folder)[0],
+        repeats=1,
     )
     peer = min(peer, again) - start_up
-    accuracy = f"{our_error:.3%} against {peer_error:.3%}"
     row = Row(
         netlist.stem,
-        f"{1e3 * ours:.0f} ms",
+        f"{1e3 * ours:.0f} ms (tolerance {tolerance:g})",
         f"ngspice {1e3 * peer:.0f} ms",
-        f"{peer / ours:.1f}x",
-        accuracy,
+        f"{peer / ours:.1f}x ({peer / default:.1f}x by default)",
+        f"{our_error:.3%} against {peer_error:.3%}",
     )
-    return row, peer / ours
+    return row, (peer / ours, peer / default)
 
 
 def ladder(nodes: int) -> Iterator[str]:
@@ -122,7 +124,7 @@ def scaling(folder: Path) -> Iterator[Row]:
             iterations = sim.run(2e-6).statistics["iterations"]
             reading, each = built - began, (time.process_time() - built) / iterations
             lu = sim._runtime.engine.solver.lu
-            entries = int(lu.lower_start[-1]) + int(lu.upper_start[-1]) + len(lu.order)
+            entries = int(lu.lower_start[-1]) + int(lu.upper_start[-1]) - int(lu.upper_start[0])
             yield Row(
                 f"{name}, {nodes:,} nodes",
                 f"read and built in {1e3 * reading:.0f} ms; {1e6 * each:.0f} us an iteration",
@@ -139,14 +141,16 @@ def rows() -> Iterator[Row]:
             row, ratio = compare(netlist, folder, start_up)
             ratios.append(ratio)
             yield row
-        mean = math.exp(np.mean(np.log(ratios)))
-        yield Row(
-            "Geometric mean of the circuits",
-            "",
-            "ngspice",
-            f"{mean:.1f}x",
-            f"least {min(ratios):.1f}x",
-        )
+        for label, each in (
+            ("Geometric mean", np.exp(np.log(ratios).mean(0))),
+            ("Least", np.min(ratios, 0)),
+        ):
+            yield Row(
+                f"{label} of the circuits",
+                "",
+                "ngspice",
+                "{:.1f}x ({:.1f}x by default)".format(*each),
+            )
         yield from scaling(folder)
 
 

@@ -92,6 +92,7 @@ def build_solver(layout: Layout, pattern: Pattern, gate: Gate) -> tuple[Solver, 
         is_branch=layout.is_branch,
         floor_x=np.where(layout.is_branch, math.inf, _VOLTAGE_FLOOR),
     )
+    solver.floor_x[list(layout.nearest)] = math.inf  # nobody reads a device's inner nodes
     _zeros(solver, size, "fixed_current history x charge current_offset charge_offset right")
     _zeros(solver, size, "stage_x stage_charge")
     _zeros(solver, len(pattern.entries) + 1, "conductance capacitance")

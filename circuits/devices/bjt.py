@@ -277,8 +277,8 @@ def _crowded(base: Sloped, crowding: float) -> Sloped:
     load = max(base[0] * crowding, 1e-12)
     root = math.sqrt(1.0 + 14.59025 * load)
     z = 14.59025 * math.sqrt(load) / (2.4317 * (root + 1.0))
-    share, by_z = 1.0 - 4.0 / 15.0 * z * z, -8.0 / 15.0 * z  # the series, which does not cancel
-    if z > 0.005:
+    share, by_z = 1.0 - z * z * (4 / 15 + 4 / 105 * z * z), -z * (8 / 15 + 16 / 105 * z * z)
+    if z > 0.02:  # below that, the series above avoids the cancellation
         cotangent = 1.0 / math.tan(z)
         share = 3.0 * cotangent * (1.0 / z - cotangent)
         by_z = 3.0 * ((2.0 * cotangent - 1.0 / z) * (1.0 + cotangent**2) - cotangent / (z * z))

@@ -125,7 +125,9 @@ def depletion_charge(
     if capacitance == 0.0:
         return 0.0, 0.0
     width = 1.0 - min(voltage, corner) / potential
-    slope = capacitance * math.exp(-grading * math.log(width))
+    slope = capacitance / (
+        math.sqrt(width) if grading == 0.5 else math.exp(grading * math.log(width))
+    )
     charge = potential * (capacitance - width * slope) / (1.0 - grading)
     if voltage <= corner:
         return charge, slope

@@ -9,6 +9,8 @@ from circuits.terms import Terms, control, last_control
 @inline_kernel
 def limit_junction(voltage: float, last: float, thermal: float, critical: float) -> float:
     """Return the voltage at which the junction carries the current that its line predicted."""
+    if last > critical and -thermal < voltage - last < -0.6 * thermal:
+        return last + thermal * math.log(max(1.0 + (voltage - last) / thermal, 1e-4))
     if voltage <= critical or voltage - last <= 2.0 * thermal:
         return voltage
     start = max(last, 0.0)
