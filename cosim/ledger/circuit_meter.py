@@ -59,7 +59,7 @@ class CircuitMeter(Record):
     winding_excess: Floats  # J, of true heat over the trapezoids'
     winding_last: Floats  # W
     impulse_loss: Floats  # (stores,) J: a capacitor that is switched onto a source loses C dv^2 / 2
-    turnover: Floats  # (1,) J, all that has passed from one element to another, either way
+    turnover: Floats  # (ports,) J, in and out
 
 
 @inline_kernel
@@ -99,15 +99,15 @@ def _displaced(m: CircuitMeter, port: int, charge: float, task: int) -> float:
 
 
 @inline_kernel
-def _book(m: CircuitMeter, port: int, energy: float) -> float:
+def _book(m: CircuitMeter, port: int, energy: float) -> None:
     m.energy[port] += energy
-    return abs(energy)
+    m.turnover[port] += abs(energy)
 
 
 @kernel
-def _sum_linear_ports(m: CircuitMeter, solver: Solver, x: Floats, task: int) -> float:
-    """Return the sum of the sizes of their energies. They need no reading at the first stage."""
-    switches, passed = solver.switches, 0.0
+def _sum_linear_ports(m: CircuitMeter, solver: Solver, x: Floats, task: int) -> None:
+    """These need no reading at the first stage, whose unknowns the solver keeps."""
+    switches = solver.switches
     for k in range(len(x)):
         m.change[k] = _STRETCH * (x[k] - solver.stage_x[k]) if task == AT_END else 0.0
         m.mean[k] = x[k] - 0.5 * m.change[k]
@@ -119,13 +119,12 @@ def _sum_linear_ports(m: CircuitMeter, solver: Solver, x: Floats, task: int) -> 
         else:
             mean, change = m.mean[plus] - m.mean[minus], m.change[plus] - m.change[minus]
             energy = slope * m.step * _times_voltage(m, port, mean, change)
-        passed += _book(m, port, energy)
+        _book(m, port, energy)
     for k in range(len(switches.a)):
         port, a, b = len(m.slope) + k, switches.a[k], switches.b[k]
         siemens = switches.closed[k] if solver.state.switch_on[k] else switches.opened[k]
         square = _times_voltage(m, port, m.mean[a] - m.mean[b], m.change[a] - m.change[b])
-        passed += _book(m, port, siemens * m.step * square)
-    return passed
+        _book(m, port, siemens * m.step * square)
 
 
 @inline_kernel
@@ -138,14 +137,14 @@ def _row_times(m: CircuitMeter, solver: Solver, x: Floats, k: int, start: int) -
 
 
 @kernel
-def _sum_other_ports(m: CircuitMeter, solver: Solver, x: Floats, task: int) -> float:
-    held, passed = solver.state.held, 0.0
+def _sum_other_ports(m: CircuitMeter, solver: Solver, x: Floats, task: int) -> None:
+    held = solver.state.held
     port = len(m.slope) + len(solver.switches.a)
     for k in range(len(m.value)):
         if m.is_charge[port]:
-            passed += _book(m, port, _displaced(m, port, peek(m.value[k]), task))
+            _book(m, port, _displaced(m, port, peek(m.value[k]), task))
         else:
-            passed += _book(m, port, _conducted(m, port, peek(m.value[k]), task))
+            _book(m, port, _conducted(m, port, peek(m.value[k]), task))
         port += 1
     energy = 0.0  # of a whole part, for only the sum over its rows has a meaning
     for k in range(len(m.row)):
@@ -155,10 +154,9 @@ def _sum_other_ports(m: CircuitMeter, solver: Solver, x: Floats, task: int) -> f
             charge = held[offset + size] + _row_times(m, solver, x, k, m.row[k] + size * size)
             energy += _displaced(m, port, charge, task)
         if m.ends_part[k]:
-            passed += _book(m, port, energy)
+            _book(m, port, energy)
             energy = 0.0
         port += 1
-    return passed
 
 
 @kernel
@@ -203,8 +201,9 @@ def meter_circuit(m: CircuitMeter, solver: Solver) -> int:
     _sum_windings(m, solver, x, task)
     if task == AT_JUMP and _is_idle_instant(solver, m.step):
         return 0
-    passed = 0.0 if task == AT_STAGE else _sum_linear_ports(m, solver, x, task)
-    m.turnover[0] += 0.5 * (passed + _sum_other_ports(m, solver, x, task))
+    if task != AT_STAGE:
+        _sum_linear_ports(m, solver, x, task)
+    _sum_other_ports(m, solver, x, task)
     if task == AT_JUMP:
         for k in range(len(m.store_size)):
             plus, minus = m.store_plus[k], m.store_minus[k]

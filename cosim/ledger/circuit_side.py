@@ -75,10 +75,9 @@ class CircuitSide:
         meter.mean, meter.change = np.zeros((2, len(state.x)))
         meter.winding_stage = np.zeros((branches, 2))
         self.totals = share_one_array(
-            (meter, "energy last_charge", len(ports)),
+            (meter, "energy turnover last_charge", len(ports)),
             (meter, "winding_excess winding_last", branches),
             (meter, "impulse_loss", len(self._stores)),
-            (meter, "turnover", 1),
             *self.keeper.sums(),
         )
         self._stored_offset = np.zeros(len(self._stores))
@@ -131,7 +130,8 @@ class CircuitSide:
         _columns(meter, "winding winding_resistance winding_inductance", windings)
         solver.meter = entry_point(meter_circuit, CircuitMeter, Solver, label="the energy meter")
         solver.meter_record = address_of(meter)
-        self._stored_offset -= self.stored()
+        self._stored_at_start = self.stored()
+        self._stored_offset -= self._stored_at_start
         meter.books.last[:] = np.nan
         self._call(AT_REST)
         self._call(AT_PUBLISHED)
@@ -157,6 +157,19 @@ class CircuitSide:
         layout, ports = self._engine.layout, Counter(self._owners)
         leaky = {o for rows, c, _, q, o in layout.stamps if not q and rows == c}
         return {store[-1] for store in self._stores if ports[store[-1]] == 1} - leaky - self.coupled
+
+    def traffic(self) -> tuple[float, float]:
+        """Return what has passed to and fro, and how much of the energy stored at first took part.
+
+        A swing between capacitors and inductors is not traffic, so that its decay shows.
+        """
+        passed: Counter[Element] = Counter()
+        for owner, joules in zip(self._owners, self.meter.turnover, strict=True):
+            passed[owner] += joules
+        stores = zip(self._stores, self._stored_at_start, strict=True)
+        released = sum(min(joules, passed[store[-1]]) for store, joules in stores)
+        swinging = self.lossless() | self.coupled
+        return 0.5 * sum(j for owner, j in passed.items() if owner not in swinging), released
 
     def figures(self) -> Iterator[Figure]:
         meter = self.meter

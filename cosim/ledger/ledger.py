@@ -20,7 +20,7 @@ _NEGLIGIBLE = 1e-12  # J
 _ROUNDING = 1e-7  # of the energy in capacitors and inductors, below which a change is noise
 # The method's error grows with all the energy that goes to and fro, as in a ripple or a swing, so
 # that counts towards the energy of the run too, at this share.
-_TURNOVER_SHARE = 0.25
+_TURNOVER_SHARE = 0.1
 
 
 class Ledger:
@@ -53,7 +53,8 @@ class Ledger:
     def energy(self, time: float) -> Energy:
         """Return the ledger from the start up to `time`, where both sides stand."""
         figures: dict[Element, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-        itemised, turnover = set(), 0.0
+        itemised = set()
+        turnover, released = self.circuit.traffic()
         with self._physics.at(time) if self._physics else nullcontext():
             for side in self._sides:
                 for element, column, joules in side.figures():
@@ -62,7 +63,8 @@ class Ledger:
                 for (part, column), joules in zip(keeper.accounts, keeper.books.total, strict=True):
                     figures[part][column] += float(joules)
                     itemised.add(part)
-                turnover = max(turnover, float(side.meter.turnover.sum()))
+            if self._physics:
+                turnover = max(turnover, self._physics.meter.turnover.sum())
         checked = itemised | self.circuit.lossless()
         sources = {source[-1] for source in self._layout.sources}
         whole = {e: top for top in self._engine.circuit for e in _with_inner_elements(top)}
@@ -85,7 +87,7 @@ class Ledger:
             for row in summed.values()
         )
         floor = _NEGLIGIBLE + _ROUNDING * float(self.circuit.stored().sum())
-        return Energy(summed, max(given, _TURNOVER_SHARE * turnover, floor))
+        return Energy(summed, float(max(given, released, _TURNOVER_SHARE * turnover, floor)))
 
     def _balancing_column(self, element: Element, left: float, checked: bool, source: bool) -> str:
         """Return the column for the energy that an element took in and has not accounted for."""

@@ -147,6 +147,18 @@ def test_a_tick_too_long_for_a_ringing_circuit_shows_in_the_remainder():
         simulate(charged, cs.Inductor("L1", "n", "0", 1e-6), dt=1e-6).run(2e-5)
 
 
+def test_the_slow_numerical_decay_of_a_lossless_swing_shows():
+    charged = cs.Capacitor("C1", "n", "0", 1e-6, initial_voltage=1)
+    with pytest.warns(cs.CosimWarning, match="has lost"):
+        energy = simulate(charged, cs.Inductor("L1", "n", "0", 1e-3)).run(0.2).energy
+    assert energy.remainder == pytest.approx(-energy.total.stored / 5e-7, rel=1e-3)
+
+
+def test_a_capacitor_on_a_sine_does_not_warn_however_long_it_runs():
+    sine = cs.VoltageSource("V1", "n", "0", cs.Sine(0, 1, 1e3))
+    assert simulate(sine, cs.Capacitor("C1", "n", "0", 1e-6)).run(0.5).energy.remainder < 0.01
+
+
 def test_changing_parameters_leaves_no_remainder():
     sim = simulate(*motor(damping=1e-3, inductance=0.1), cs.Capacitor("C1", "bus", "0", 1e-3))
     sim.run(0.05)
