@@ -63,7 +63,9 @@ def _law(s: Solver, row: int, u: Vec) -> tuple[Vec, Sym]:
         least, most = bounds(rows, row)
         slope = firm if least < normal < most else 0.0
         return (min(max(normal, least), most), 0.0, 0.0), (slope, 0.0, 0.0, 0.0, 0.0, 0.0)
-    mu, x, y = rows.mu[row], old[1] - rho * u[1], old[2] - rho * u[2]
+    sideways = 1.0 / (1.0 + rho * rows.shear_compliance[row])
+    mu, x, y = rows.mu[row], (old[1] - rho * u[1]) * sideways, (old[2] - rho * u[2]) * sideways
+    rho, give = rho * sideways, give / sideways
     radius = math.sqrt(x * x + y * y)
     if radius < mu * normal:
         return (normal, x, y), (firm, rho, rho, 0.0, 0.0, 0.0)
@@ -207,8 +209,9 @@ def _search(s: Solver, island: int) -> float:
 
 
 @inline_kernel
-def _lift(s: Solver, row: int, u: Vec) -> float:
-    return s.rows.mu[row] * math.sqrt(u[1] * u[1] + u[2] * u[2]) if s.rows.law[row] == CONE else 0.0
+def _lift(s: Solver, row: int, u: Vec, impulse: Vec) -> float:
+    _, x, y = add(u, scale(impulse, s.rows.shear_compliance[row]))
+    return s.rows.mu[row] * math.sqrt(x * x + y * y) if s.rows.law[row] == CONE else 0.0
 
 
 @kernel
@@ -219,7 +222,8 @@ def _start(s: Solver, island: int, v: Floats) -> None:
         mobility = rows.mobility[row, 0] + rows.mobility[row, 1] + rows.mobility[row, 2]
         mass = 1.0 / mobility if mobility > 0.0 else 1.0
         n.penalty[row] = _PENALTY * (mass if rows.law[row] == BOUNDED else max(mass, n.heaviest))
-        n.lift[row] = _lift(s, row, sub(row_velocity(s, row, v), get(rows.target, row)))
+        u = sub(row_velocity(s, row, v), get(rows.target, row))
+        n.lift[row] = _lift(s, row, u, get(rows.impulse, row))
         n.last_lift[row] = n.last_miss[row] = 0.0
 
 
@@ -231,7 +235,7 @@ def _end_round(s: Solver, island: int, accelerates: bool) -> bool:
     along = square = lifted = settled = 0.0
     for k in range(first, end):
         row = islands.rows[k]
-        miss = _lift(s, row, get(n.velocity, row)) - n.lift[row]
+        miss = _lift(s, row, get(n.velocity, row), get(n.trial, row)) - n.lift[row]
         moved = sub(get(n.trial, row), get(rows.impulse, row))
         settled = max(settled, math.sqrt(dot(moved, moved)) / n.penalty[row])
         put(rows.impulse, row, get(n.trial, row))

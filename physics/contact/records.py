@@ -36,6 +36,9 @@ class Rows(Record):
     curving: Vectors  # (dJ/dt) v
     target: Vectors
     compliance: Floats  # C, 1/kg
+    shear_compliance: Floats  # 1/kg, likewise across the normal
+    shear: Vectors  # N, the elastic part of a soft surface's friction at the start of the step
+    shear_share: Floats  # how far that moves towards the whole friction in this step
     mu: Floats
     least: Floats  # bounds on a BOUNDED impulse; for TWIST, -+ mu p_n of the row before
     most: Floats
@@ -67,6 +70,7 @@ class Memory(Record):
     point: Vectors
     normal: Vectors
     force: Vectors
+    shear: Vectors
     velocity: Vectors
     is_held: Flags  # it did not open
     is_stuck: Flags  # it did not slide

@@ -43,7 +43,7 @@ def aim_recovery(s: Solver) -> float:
             target = (share * -gap, 0.0, 0.0)
             needed = target[0] if gap < -_SLOP else 0.0
         largest = max(largest, needed)
-        rows.mu[row] = rows.compliance[row] = 0.0
+        rows.mu[row] = rows.compliance[row] = rows.shear_compliance[row] = 0.0
         put(rows.target, row, target)
         put(rows.impulse, row, ZERO)
     return largest

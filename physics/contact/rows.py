@@ -85,7 +85,7 @@ def open_row(s: Solver, role: int, source: int, body_a: int, body_b: int) -> int
     rows.role[row], rows.law[row], rows.source[row] = role, BOUNDED, source
     rows.root_a[row], rows.root_b[row] = root_a, root_b
     rows.gap[row] = rows.compliance[row] = rows.mu[row] = rows.least[row] = 0.0
-    rows.impact_speed[row] = rows.area[row] = 0.0
+    rows.impact_speed[row] = rows.area[row] = rows.shear_compliance[row] = 0.0
     rows.most[row], rows.rebound[row], rows.is_closed[row] = math.inf, -1.0, True
     put(rows.normal, row, AXIS)
     put(rows.target, row, ZERO)
@@ -309,6 +309,13 @@ def remember(s: Solver) -> bool:
         jolted |= impulse[0] != 0.0 and not is_closed
         kept = 1.0 / s.mechanism.step if is_closed else 0.0
         put(memory.force, row, to_world(normal, scale(impulse, kept)))
+        shear = ZERO
+        if rows.shear_compliance[row] > 0.0:
+            gained = sub((0.0, kept * impulse[1], kept * impulse[2]), get(rows.shear, row))
+            shear = to_world(
+                normal, add(get(rows.shear, row), scale(gained, rows.shear_share[row]))
+            )
+        put(memory.shear, row, shear)
         is_inside = rows.least[row] < impulse[0] < rows.most[row]
         memory.is_held[row] = is_closed and (is_inside or abs(miss[0]) < _AT_REST)
         memory.is_stuck[row] = abs(miss[1]) + abs(miss[2]) < _AT_REST

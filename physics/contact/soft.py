@@ -10,6 +10,9 @@ period this turns into backward Euler (a = t = 1, b = 0). Either way f = F at re
 The damper is Hunt and Crossley's, c = alpha F / w for an impact at the speed w. For any law and
 any mass, it returns e w if alpha (1 + e) = ln((1 + alpha) / (1 - alpha e)). An impact too short for
 the step to follow is left to the law of impact.
+
+A solid or a layer also shears before it slips, as a damped spring in series with the friction. That
+decides how a grip shares out its load, which rigid friction would leave open.
 """
 
 import math
@@ -18,13 +21,15 @@ from _cosim.native import kernel
 from physics.contact.contact_rows import aim_rigid, can_bounce
 from physics.contact.laws import secant
 from physics.contact.records import RIGID, SOFT, TWIST, Solver
-from physics.contact.rows import hold, last_memory
+from physics.contact.rows import hold, last_memory, to_row
+from physics.spatial import ZERO, get, put
 from physics.state import OK
 
 _LEAST_SQUASH = 1e-9  # m
 _LEAST_RESTITUTION = 0.05
 _RESTING_DAMPING = 1.5  # times critical: the most, unless the squash is an impact's doing
 _LONGEST_STEP = 0.12  # rad of the contact's own swing, for an impact to be followed: 26 steps
+_MINDLIN = 2.0 / 3.0  # a solid's stiffness in shear over that in squash, when incompressible
 _TWIST_ARM = 3.0 * math.pi / 16.0  # of the patch's radius, under Hertz's pressure
 
 
@@ -67,6 +72,29 @@ def _is_too_short(s: Solver, row: int, spring: float, mass: float) -> bool:
 
 
 @kernel
+def _aim_shear(s: Solver, row: int, slope: float) -> None:
+    rows, materials, k, h = s.rows, s.materials, s.rows.source[row], s.mechanism.step
+    a, b = s.features.geom_a[k], s.features.geom_b[k]
+    if materials.modulus[a] + materials.modulus[b] == 0.0:
+        return
+    stiffness = _MINDLIN * slope
+    for geom in (a, b):
+        if materials.thickness[geom] > 0.0:  # G A / t with G = E / 3, or a solid's if it is deep
+            area = rows.area[row]
+            depth = min(materials.thickness[geom], 0.5 * math.sqrt(area / s.features.share[k]))
+            stiffness = min(stiffness, materials.modulus[geom] * area / (3.0 * depth))
+    mass = 2.0 / max(rows.mobility[row, 1] + rows.mobility[row, 2], 1e-9)
+    resistance = stiffness * h + math.sqrt(stiffness * mass)  # half of critical damping
+    past, force = rows.past[row], ZERO
+    if past >= 0:
+        force = to_row(get(rows.normal, row), get(last_memory(s).shear, past))
+    put(rows.shear, row, (0.0, force[1], force[2]))
+    rows.shear_compliance[row] = 1.0 / (h * resistance)
+    rows.shear_share[row] = stiffness * h / resistance
+    rows.target[row, 1], rows.target[row, 2] = force[1] / resistance, force[2] / resistance
+
+
+@kernel
 def _aim_soft(s: Solver, row: int, spring: float, mass: float) -> None:
     rows, h, k, past = s.rows, s.mechanism.step, s.rows.source[row], s.rows.past[row]
     start, free = rows.start[row, 0], rows.free[row, 0]
@@ -99,6 +127,8 @@ def _aim_soft(s: Solver, row: int, spring: float, mass: float) -> None:
     resistance = (0.25 + 0.75 * euler) * slope * h + late * damping
     rows.target[row, 0], rows.compliance[row] = ahead / resistance, 1.0 / (h * resistance)
     rows.impact_speed[row], rows.is_closed[row] = speed, squash > 0.0
+    if squash > 0.0 and s.features.share[k] > 0.0:
+        _aim_shear(s, row, slope)
 
 
 @kernel

@@ -22,7 +22,7 @@ def weigh_rows(rows: Rows) -> None:
         half = 0.5 * (xx - yy)
         across = 0.5 * (xx + yy) + math.sqrt(half * half + rows.mobility[row, 5] ** 2)
         floor = _IMMOBILE * (normal + across)
-        normal += rows.compliance[row]
+        normal, across = normal + rows.compliance[row], across + rows.shear_compliance[row]
         rows.normal_mass[row] = 1.0 / normal if normal > floor else 0.0
         rows.sliding_mass[row] = 1.0 / across if across > floor else 0.0
 
@@ -67,10 +67,8 @@ def sweep(s: Solver, island: int, v: Floats, applies: bool) -> float:
         normal = old[0] - (u[0] + rows.compliance[row] * old[0]) * rows.normal_mass[row]
         normal = min(max(normal, least), most)
         change = normal - old[0]
-        slip_x, slip_y = (
-            u[1] + rows.mobility[row, 3] * change,
-            u[2] + rows.mobility[row, 4] * change,
-        )
+        slip_x = u[1] + rows.shear_compliance[row] * old[1] + rows.mobility[row, 3] * change
+        slip_y = u[2] + rows.shear_compliance[row] * old[2] + rows.mobility[row, 4] * change
         x, y = old[1] - slip_x * rows.sliding_mass[row], old[2] - slip_y * rows.sliding_mass[row]
         if rows.law[row] != PINNED:
             limit = rows.mu[row] * normal if rows.law[row] == CONE else 0.0

@@ -133,3 +133,23 @@ def test_a_collision_keeps_momentum_and_follows_newton(gap):
     speeds = [world.body(name).linear_velocity[0] for name in ("light", "heavy")]
     assert speeds == approx([-0.25, 0.75], rel=1e-6)
     assert world.body("heavy").position[0] == approx(0.1 + gap + 0.75 * (0.2 - gap / 2), abs=1e-5)
+
+
+@pytest.mark.parametrize("dt", [1e-4, 5e-3])
+def test_a_layer_shears_and_then_holds_until_it_slips(dt):
+    builder = on_floor(dt)
+    pad = builder.add_body("pad", pos=(0, 0, 0.002), mass=1)
+    pad.add_geom(cs.Box(0.1, 0.1, 0.004), surface=cs.Layer(2e-3, modulus=3e4, poisson=0.5), mu=0.5)
+    world = cs.World(builder.build())
+    pad = world.body("pad")
+    pad.apply_force((2, 0, 0))
+    world.step(round(1 / dt))
+    sheared = pad.position[0]
+    world.step(round(1 / dt))
+    assert pad.position[0] == approx(sheared, abs=1e-7)
+    pad.apply_force((3, 0, 0))
+    world.step(round(1 / dt))
+    assert pad.position[0] - sheared == approx(1 * 2e-3 / (1e4 * 0.01), rel=0.01)
+    pad.apply_force((6, 0, 0))
+    world.step(round(0.2 / dt))
+    assert pad.contact_force[0] == approx(-0.5 * G, rel=1e-3)
