@@ -1,11 +1,10 @@
 """`Link`: the Python client of `cosim serve`."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from _cosim.declarations import read_positive
-from cosim.link.protocol import DEFAULT_ADDRESS, LinkError, encode, full_address
+from cosim.link.protocol import DEFAULT_ADDRESS, VERSION, LinkError, full_address
 
 
 class Link:
@@ -14,6 +13,9 @@ class Link:
     def __init__(self, address: str | int = DEFAULT_ADDRESS, *, timeout: float = 60.0) -> None:
         import zmq
 
+        from cosim.link.messages import decode, encode
+
+        self._encode, self._decode = encode, decode
         self.address = full_address(address)
         self.time = 0.0  # s, simulated, as of the last reply
         self._zmq, self._context = zmq, zmq.Context()
@@ -67,7 +69,7 @@ class Link:
         def messages() -> Iterator[tuple[float, dict[str, float]]]:
             with socket:
                 while socket.poll(1000 * self._timeout):
-                    message = json.loads(socket.recv())
+                    message = self._decode(socket.recv())
                     yield message["time"], message["values"]
 
         return messages()
@@ -96,10 +98,10 @@ class Link:
     def _ask(self, op: str, **fields: Any) -> dict[str, Any]:
         if self._context.closed:
             raise LinkError("This link is closed. Make a new one.")
-        request = encode({"op": op, **fields})
+        request = self._encode({"version": VERSION, "op": op, **fields})
         try:
             self._socket.send(request)
-            reply = json.loads(self._socket.recv().decode())
+            reply = self._decode(self._socket.recv())
         except (self._zmq.Again, KeyboardInterrupt) as problem:
             self._socket.close()  # it would wait for that reply for ever
             self._socket = self._connect(self._zmq.REQ, self.address)

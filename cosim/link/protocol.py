@@ -1,10 +1,8 @@
 """What both ends of the link agree on."""
 
 import ipaddress
-import json
 import re
 from pathlib import Path
-from typing import Any
 
 from _cosim.errors import CosimError, ModelError
 
@@ -12,7 +10,6 @@ VERSION = 1
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5555"
 MAX_BYTES = 2**16  # of a request
 MAX_ADVANCE = 100.0  # s, so that one request cannot keep the server from all others for ever
-_ENCODER = json.JSONEncoder(separators=(",", ":"), default=float, check_circular=False)
 
 
 class LinkError(CosimError):
@@ -21,10 +18,6 @@ class LinkError(CosimError):
     def __init__(self, message: str, kind: str = "request") -> None:
         super().__init__(message)
         self.kind = kind
-
-
-def encode(message: dict[str, Any]) -> bytes:
-    return _ENCODER.encode({"version": VERSION, **message}).encode()
 
 
 def full_address(address: str | int) -> str:

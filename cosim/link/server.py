@@ -50,14 +50,14 @@ def _answer_all(simulation: "Simulation", session: Session, replies: Any, stream
     topics, published, next_look = 0, simulation.time, 0.0
     while not session.stopped:
         try:
-            frames = [replies.recv(copy=False)]
+            frame = replies.recv()
         except zmq.Again:
             continue
         except KeyboardInterrupt:  # between requests, it is as good as stop
             return
-        if frames[0].more:
-            frames += replies.recv_multipart(copy=False)
-        replies.send(session.answer([frame.bytes for frame in frames[:2]]))
+        if has_more := replies.get(zmq.RCVMORE):
+            replies.recv_multipart()
+        replies.send(session.answer(frame, has_more))
         if (now := time.monotonic()) > next_look:
             next_look = now + _LOOK_SECONDS
             while stream.get(zmq.EVENTS) & zmq.POLLIN:
