@@ -9,7 +9,7 @@ builder.options.dt = 0.0005
 frame = builder.add_body("frame", fixed=True)
 pinion = frame.add_child("pinion", cs.Revolute("drive"))
 pinion.add_geom(cs.Gear(module="2mm", teeth=20, backlash="0.4mm"), mu=0.1)
-# The pitch circles touch 60 mm apart. Turning the wheel by half a tooth puts a gap opposite a tooth.
+# The pitch circles touch 60 mm apart. The wheel is turned so that a gap faces a tooth.
 load = cs.Revolute("load", friction=0.02)
 wheel = frame.add_child("wheel", load, pos=(0.06, 0, 0), mass=1.0, inertia=2e-3)
 wheel.add_geom(cs.Gear(math.pi / 40, module="2mm", teeth=40, backlash="0.4mm"), mu=0.1)

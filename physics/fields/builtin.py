@@ -25,7 +25,7 @@ class BuiltIn(SDF):
 
     def _make_solid(self) -> Solid:
         """Equal shapes share their surface, which takes a moment to find."""
-        known = _surfaces(type(self), self._vector.tobytes())
+        known = _surfaces(self._recipe.name, self._vector.tobytes())
         if not known:
             known += [super()._make_solid(), self._contour]
         solid, self._contour = known
@@ -36,7 +36,7 @@ class BuiltIn(SDF):
 
 
 @functools.lru_cache(maxsize=32)
-def _surfaces(_kind: type, _vector: bytes) -> list[Any]:
+def _surfaces(_name: str, _vector: bytes) -> list[Any]:
     return []
 
 

@@ -68,7 +68,7 @@ def seeds_on_triangles(vertices: Array, faces: Any, is_faceted: bool = True) -> 
     chosen = np.searchsorted(np.cumsum(areas), np.linspace(0, areas.sum(), _SCATTER + 2)[1:-1])
     weights = generator.dirichlet(np.ones(3), _SCATTER)
     scattered = np.einsum("nk,nkj->nj", weights, vertices[faces[chosen]])
-    groups = [
+    groups: list[tuple[Array, Array, int, Any]] = [
         (scattered, normals[chosen], ON_FACE, 0.0),
         (*_along_sharp_edges(vertices, faces, normals, spacing), ON_EDGE, 0.0),
     ]
