@@ -73,7 +73,8 @@ class Controller(CircuitLogic):
                 f"{cls.__name__}: a controller has no {what}. Use cs.reads('v(node)')."
             )
         body = {"circuit_logic": cls, "__doc__": cls.__doc__, "__module__": cls.__module__}
-        part = cls.part_type = type(cls.__name__, (PlacedController,), body)
+        part: Any = type(cls.__name__, (PlacedController,), body)
+        cls.part_type = part
         part.wires = {n: d for n, d in cls.declarations.items() if isinstance(d, Wire)}
         for name, wire in part.wires.items():
             part.signals.pop(name, None)

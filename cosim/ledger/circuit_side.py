@@ -147,6 +147,8 @@ class CircuitSide:
 
     def reload(self) -> None:
         """Take up changed values. The energy that the change itself adds is left out."""
+        present = {element.name: element for element in self._engine.layout.elements}
+        self._owners = [present[owner.name] for owner in self._owners]  # inner ones may be new
         self._stored_offset += self.stored()
         self._take_values()
         self._stored_offset -= self.stored()

@@ -131,12 +131,14 @@ class Ledger:
 def _remainder_warnings(energy: Energy) -> Iterator[tuple[object, str]]:
     if not energy.remainder <= _WARNS_ABOVE:
         name, row = max(energy.rows.items(), key=lambda item: abs(item[1].remainder))
+        joules = row.remainder
+        if abs(energy.total.electrical) > abs(joules):
+            name, joules = "The circuit as a whole", -energy.total.electrical
         message = (
             f"The energy ledger does not balance: the remainder is {energy.remainder:.1%}. "
-            f"{name} has {'lost' if row.remainder > 0 else 'created'} "
-            f"{format_quantity(abs(row.remainder), 'J')} that is not accounted for. Check its "
-            "parameters and what it declares as heat or stored; or use a smaller tolerance, dt or "
-            "exchange. See result.energy."
+            f"{name} has {'lost' if joules > 0 else 'created'} {abs(joules):.3g} J that is not "
+            "accounted for. Use a smaller tolerance, dt or exchange; for a part of your own, "
+            "check what it declares as heat and as stored. See result.energy."
         )
         yield "remainder", message
 

@@ -166,6 +166,28 @@ def test_changing_parameters_leaves_no_remainder():
     assert sim.run(0.05).energy.remainder < 1e-3
 
 
+class Heater(cs.Component):
+    pins = ("plus", "minus")
+    ohms: float = cs.param(10.0)
+
+    def parts(self):
+        yield cs.Resistor("R", "plus", "minus", self.ohms)
+
+
+class Oven(Heater):
+    def parts(self):
+        yield Heater("H", "plus", "minus", ohms=self.ohms)
+
+
+def test_a_part_has_one_row_for_all_inside_it_through_a_change():
+    sim = simulate(cs.VoltageSource("V1", "p", "0", 10), Oven("X1", "p", "0"))
+    sim.run(1)
+    sim["X1"].ohms = 5
+    energy = sim.run(1).energy
+    assert list(energy) == ["v1", "x1"]
+    assert energy["X1"].heat == pytest.approx(30, rel=1e-4)
+
+
 def test_the_ledger_winds_back_with_a_snapshot_and_pickles():
     sim = simulate(*motor())
     sim.run(0.005)
