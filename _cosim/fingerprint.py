@@ -46,6 +46,17 @@ def names_in(function: types.FunctionType) -> list[str]:
     return sorted({name for code in codes_in(function.__code__) for name in code.co_names})
 
 
+def names_reached(kind: type, method: str) -> set[str]:
+    """Return the names that a method uses, with those of the methods and properties it names."""
+    names = [method]
+    for name in names:  # grows as it goes
+        for base in kind.__mro__:
+            member = vars(base).get(name)
+            if function := python_function(getattr(member, "fget", member)):
+                names += [found for found in names_in(function) if found not in names]
+    return set(names)
+
+
 class _Walk:
     def __init__(self) -> None:
         self.parts: list[object] = []

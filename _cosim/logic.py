@@ -79,9 +79,15 @@ class Declared(Record):
             self.__dict__[name] = value
 
     def __setattr__(self, name: str, value: Any) -> None:
-        known = name in self._fields or hasattr(type(self), name)
-        if not known and not self.__dict__["_gate"].phase & self._free_phases:
-            self._refuse_write(name)
+        member = getattr(type(self), name, self)
+        if member is self:
+            if not self.__dict__["_gate"].phase & self._free_phases:
+                self._refuse_write(name)
+        elif not isinstance(member, Field | property):
+            raise ContractError(
+                f"{self.__dict__['_label']} may not write '{name}', a constant of its class. "
+                f"Declare it as `{name}: float = cs.derived()`, or as cs.state() if it changes."
+            )
         super().__setattr__(name, value)
 
     _free_phases: ClassVar[int] = contract.INITIALIZE | contract.UPDATE | contract.IDLE

@@ -50,7 +50,8 @@ class RecordType(types.Type):
         if isinstance(field, Array) and field.layout.dtype == "u4":
             return INDICES
         if isinstance(field, Array):
-            return types.Array(from_dtype(np.dtype(field.layout.dtype)), field.words - 1, "C")
+            items = from_dtype(np.dtype(field.layout.dtype))
+            return types.Array(items, field.words - 1, "C", readonly=field.guard is not None)
         if isinstance(field, Nested):
             return self.scope.record(field.kind)
         assert isinstance(field, Choice)

@@ -36,6 +36,7 @@ class CircuitView(Record):
     _charge: Floats  # (k,) q
     _requested: Floats  # (1,) s
     _reads_trial: float  # 1 once `step` has read the solution, so that it may be nonlinear
+    _branches: int  # a bit for each unknown that is a branch
     _clock: Clock
     _gate: Gate
 
@@ -54,7 +55,12 @@ class CircuitView(Record):
 
     def current(self, branch: int) -> float:
         """Return a branch's current, in A, positive from its plus to its minus through the part."""
+        self._check_branch(branch)
         return self.voltage(branch, 0)
+
+    def _check_branch(self, branch: int) -> None:
+        if not self._branches >> branch & 1:
+            raise ContractError("That takes a field annotated cs.Branch, not a pin or a node.")
 
     def request_time(self, time: float) -> None:
         """Ask for a time point exactly at `time`, where the part may change its stamps abruptly.
@@ -111,6 +117,7 @@ class CircuitView(Record):
         self, branch: int, plus: int, minus: int, voltage: float, resistance: float = 0.0
     ) -> None:
         """Make v(plus) - v(minus) = voltage + resistance * current(branch)."""
+        self._check_branch(branch)
         self._stamp(self._conductance, plus, minus, branch, 0, 1.0)
         self._stamp(self._conductance, branch, 0, plus, minus, 1.0)
         self._conductance[branch, branch] -= resistance

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, get_args
 
 from _cosim.declarations import REQUIRED, Declaration
 from _cosim.errors import ModelError, UnknownAttributeError, suggest
-from _cosim.fingerprint import names_in, python_function
+from _cosim.fingerprint import names_in, names_reached, python_function
 from _cosim.logic import SIGNAL_ROLES, Declared
 from _cosim.noise import Random
 from circuits.element import Element
@@ -16,6 +16,14 @@ from circuits.logic import Branch, CircuitLogic, Node, Pin
 from components.logic import ComponentLogic, PhysicsTick
 from components.mailbox import UserData
 from physics.rigidbody import Rigidbody
+
+# With any of these beside it, the current of a part's one branch is not the current of its pins.
+_SHUNT_STAMPS = {
+    f"stamp_{what}"
+    for what in "conductance_dynamic current_source nonlinear_current capacitance charge "
+    "transconductance current_gain".split()
+}
+_HOOKS = ("initialize", "pre_step", "step", "physics_update", "after_physics", "update")
 
 
 class Component(Element):
@@ -75,22 +83,32 @@ class Component(Element):
         """Make the inner parts, or pass them their new parameters."""
         outer = dict(zip(self.pins, self.nodes, strict=True)) | {"0": "0"}
         fresh = {child.name: child for child in self.parts()}
-        if self._on_change and fresh.keys() != self._children.keys():
+        inner = self.name.lower()
+        for key, child in fresh.items():
+            child.__dict__["name"] = f"{self.name}.{key}"
+            child.__dict__["nodes"] = tuple(outer.get(n, f"{inner}.{n}") for n in child.nodes)
+        if not self._is_running:
+            self._children = fresh
+            for child in fresh.values():
+                if isinstance(child, Component):
+                    child._renew_children()
+            return
+        if _wiring(fresh) != _wiring(self._children):
             raise ModelError(
                 f"That changes what {self.label} is made of, which cannot be done once the run has "
                 "begun. Build a new simulation."
             )
-        for key, child in fresh.items():
-            if self._on_change:
-                fresh[key] = self._children[key]
-                fresh[key]._update(child._given)
-            else:
-                child.__dict__["name"] = f"{self.name}.{key}"
-                inner = self.name.lower()
-                child.__dict__["nodes"] = tuple(outer.get(n, f"{inner}.{n}") for n in child.nodes)
-            if isinstance(fresh[key], Component):
-                fresh[key]._renew_children()
-        self._children = fresh
+        for key, child in self._children.items():
+            commands = getattr(child, "signals", {})
+            child._given = {n: value for n, value in child._given.items() if n in commands}
+            child._update(fresh[key]._given)
+
+    @property
+    def _is_running(self) -> bool:
+        return "_begun" in vars(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_begun"}
 
     def _update(self, changes: dict[str, Any]) -> None:
         super()._update(changes)
@@ -125,7 +143,8 @@ class Component(Element):
         for node in nodes[1:]:
             layout.link(nodes[0], node)
         branches = links_of(kind, Branch)
-        if len(branches) == 1 and len(pins) == 2 and len(unknowns) == 3:
+        shunts = names_reached(kind, "step") & _SHUNT_STAMPS or self._children
+        if len(branches) == 1 and len(pins) == 2 and len(unknowns) == 3 and not shunts:
             layout.current([(1.0, "x", unknowns[branches[0]])])
         layout.hooks.append((self._halves[0], [0, *unknowns.values()], self))  # type: ignore
 
@@ -167,6 +186,10 @@ class Component(Element):
                 self._on_change(self, name)
 
 
+def _wiring(children: dict[str, Element]) -> object:
+    return {key: (type(child), child.nodes) for key, child in children.items()}
+
+
 def links_of(half: type[Declared] | None, kind: Any) -> list[str]:
     """Return the names of a half's fields that have this annotation."""
     return [name for name, link in (half.links if half else {}).items() if link == kind]
@@ -194,6 +217,7 @@ def _check_halves(cls: type[Component]) -> None:
         half = getattr(cls, field)
         if half is not None and not (isinstance(half, type) and issubclass(half, base)):
             raise ModelError(f"{cls.__name__}.{field} must be a subclass of cs.{base.__name__}.")
+        _check_hook_names(half or base, base)
         for name, link in (half.links if half else {}).items():
             is_mailbox = isinstance(link, type) and issubclass(link, UserData)
             if link not in allowed and not (is_mailbox and name == "user_data"):
@@ -207,6 +231,23 @@ def _check_halves(cls: type[Component]) -> None:
         raise ModelError(f"The halves of {cls.__name__} must annotate user_data with one class.")
 
 
+def _check_hook_names(half: type, base: type) -> None:
+    """Refuse a method that looks like a hook and would never be called."""
+    hooks = {hook.replace("_", ""): hook for hook in _HOOKS}
+    called = {n for name in _HOOKS if hasattr(base, name) for n in names_reached(half, name)}
+    for name in dir(half):
+        hook = hooks.get(name.lower().replace("_", ""))
+        if hook and name not in called and callable(getattr(half, name)) and name[0] != "_":
+            remedy = f"Name it {hook}." if hasattr(base, hook) else "Move it to the other half."
+            raise ModelError(f"{half.__name__}.{name} is no hook of a {base.__name__}. {remedy}")
+
+
+def _conflict(first: Declaration, second: Declaration) -> bool:
+    defaults = [d.default for d in (first, second) if isinstance(d.default, int | float | str)]
+    units = [d.unit for d in (first, second) if d.unit]
+    return len(set(defaults)) > 1 or len(set(units)) > 1
+
+
 def _merge_declarations(cls: type[Component], half: type[Declared]) -> None:
     box = mailbox_of(half)
     for name, declaration in (
@@ -218,6 +259,11 @@ def _merge_declarations(cls: type[Component], half: type[Declared]) -> None:
             if name not in cls.signals or declaration.role.startswith("to_"):
                 cls.signals[name] = declaration
         earlier = cls.declarations.get(name)
+        if earlier and declaration.role == "param" and _conflict(earlier, declaration):
+            raise ModelError(
+                f"The halves of {cls.__name__} give '{name}' different defaults or units, but it "
+                "is one parameter. Rename one, or leave one as a bare annotation."
+            )
         if declaration.role in ("param", "command") and (
             earlier is None or earlier.default is REQUIRED
         ):

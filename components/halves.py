@@ -4,6 +4,8 @@ import inspect
 import math
 from typing import Any
 
+import numpy as np
+
 from _cosim import contract
 from _cosim.contract import Gate
 from _cosim.errors import warn
@@ -16,7 +18,7 @@ from components.component import Component, links_of, local_unknowns, mailbox_of
 
 def make_halves(part: Component, circuit_gate: Gate, physics_gate: Gate, seed: int) -> None:
     """Give a part fresh halves, each with its own mailbox and random streams."""
-    part._halves = []
+    part._halves, part._begun = [], True
     box = mailbox_of(part.circuit_logic) or mailbox_of(part.component_logic)
     for kind, gate in ((part.circuit_logic, circuit_gate), (part.component_logic, physics_gate)):
         if kind is None:
@@ -78,6 +80,9 @@ def initialize(half: Declared, time: float, *arguments: Any) -> None:
         raise blame(problem, f"{vars(half)['_label']}, in initialize", time)  # noqa: B904
     finally:
         gate.phase = contract.IDLE
+    for value in vars(half).values():  # arrays are not rolled back, so hooks must not write them
+        if isinstance(value, np.ndarray) and value is not vars(half)["_words"]:
+            value.flags.writeable = False
     last = vars(half).get("_initial", before)
     vars(half)["_initial"] = [getattr(*field) for field in fields]
     for k, (record, name) in enumerate(fields):

@@ -18,13 +18,15 @@ from circuits.circuit import Circuit
 from circuits.element import Element
 from circuits.engine import CircuitEngine
 from circuits.hook_stamps import write_feeds
+from circuits.logic import Branch
 from circuits.solver import NEEDS_MEMORY
-from components.component import Component
+from components.component import Component, links_of
 from components.controller import PlacedController
 from components.halves import check_constants, fill_parameters, initialize, make_halves
 from cosim.coupling import exchange, messages
 from cosim.coupling.build import (
     build_checkpoint,
+    build_latches,
     build_means,
     build_predictor,
     build_ripple,
@@ -95,6 +97,10 @@ class Runtime:
             id(logic): view
             for (logic, _, _), view in zip(self.engine.layout.hooks, self.engine.views, strict=True)
         }
+        for logic, _, _ in self.engine.layout.hooks:
+            self._views[id(logic)]._branches = sum(
+                1 << getattr(logic, name) for name in links_of(type(logic), Branch)
+            )
         for part in self.parts:
             self._initialize(part, 0.0)
         self.engine.compile()
@@ -106,6 +112,7 @@ class Runtime:
         self._start()
         self.budget = 16  # circuit steps between pauses
         self._refinement = 1
+        self._run_began: float | None = None  # by the wall clock
         self._warned: set[str] = set()
 
     def _initialize(self, part: Component, time: float) -> None:
@@ -130,6 +137,7 @@ class Runtime:
             means=means,
             predictor=predictor,
             probe=probe,
+            latches=build_latches(() if settings.dt else logics),
             ripple=build_ripple(len(self._to_physics), len(self._to_circuit)),
             length=WindowLength(
                 nominal=first,
@@ -140,7 +148,7 @@ class Runtime:
                 jitters=bool(self._to_physics) and not settings.exchange,
                 since_probe=101,
             ),
-            checkpoint=build_checkpoint([solver.state, means, *totals], logics, copies=2),
+            checkpoint=build_checkpoint([solver.state, means, *totals], logics, copies=3),
             circuit_tape=self.recorder.circuit_tape,
             physics_tape=self.recorder.physics_tape,
             has_physics=mounted is not None,
@@ -183,6 +191,11 @@ class Runtime:
             predict(predictor, 0.0, 0.0)
             write_feeds(predictor.feeds, 0.0)
             write_row(self.recorder.physics_tape, 0.0)
+        self._start_circuit()
+
+    def _start_circuit(self) -> None:
+        self.engine.solver.x[:] = 0.0
+        self.recorder.circuit_tape.count = 0
         self.engine.start()
         if self.ledger:
             self.ledger.circuit.start()
@@ -224,7 +237,7 @@ class Runtime:
         try:
             while True:
                 began, e.budget = clock.perf_counter(), self.budget
-                if self._worker and began - self._run_began > _WORKER_DELAY:
+                if self._worker and began - (self._run_began or began) > _WORKER_DELAY:
                     self._worker.start()
                 if self._loops:
                     status = self._loops.advance(e, self._advance, target)
@@ -294,8 +307,7 @@ class Runtime:
         solver = self.engine.solver
         solver.state.jump = True
         if isinstance(element, Component):
-            role = element.declarations[name].role
-            if role == "command":
+            if name in element.signals:  # a command
                 for half in element._halves:
                     if name in half.declarations:
                         half._fill(name, element._values[name])
@@ -313,3 +325,5 @@ class Runtime:
             self.recorder.aim()
             if self._loops:
                 self._loops.aim()
+        if self._run_began is None and self.recorder.circuit_tape.count:
+            self._start_circuit()  # something was read, but the run is yet to begin

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from _cosim.declarations import Declaration
+from _cosim.fingerprint import names_reached
+from _cosim.logic import Declared
 from _cosim.record import Record, address_of, scalars_of, storage_of
 from circuits.hook_stamps import Feeds
 from circuits.layout import Layout
@@ -16,6 +18,7 @@ from circuits.waveforms import PULSE
 from components.component import Component, links_of
 from components.halves import evolving_records
 from cosim.coupling.checkpoint import Checkpoint, make_checkpoint
+from cosim.coupling.latches import Latches
 from cosim.coupling.means import Means
 from cosim.coupling.prediction import Predictor
 from cosim.coupling.probe import Probe
@@ -100,6 +103,18 @@ def build_ripple(to_physics: int, to_circuit: int) -> Ripple:
     ripple = Ripple(times=np.zeros(3), history=np.zeros((3, to_circuit)))
     _with_zeros(ripple, to_circuit, "low high")
     return _with_zeros(ripple, to_physics, "wiggle change wiggle_limit")
+
+
+def build_latches(logics: Sequence[Declared]) -> Latches:
+    """Watch the states that users' `step` hooks read. Built-in parts ask for their time points."""
+    addresses = [
+        address_of(logic, name)
+        for logic in logics
+        if not type(logic).__module__.startswith("components.")
+        for name in sorted(names_reached(type(logic), "step") & logic.declarations.keys())
+        if logic.declarations[name].role == "state"
+    ]
+    return _with_zeros(Latches(address=addresses), len(addresses), "before changes")
 
 
 def switching_period(layout: Layout) -> float:

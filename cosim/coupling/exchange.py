@@ -14,6 +14,7 @@ from circuits import solver as circuit_status
 from circuits.solver import Solver
 from cosim.coupling import probe as stages
 from cosim.coupling.checkpoint import Checkpoint, restore, save
+from cosim.coupling.latches import Latches, arm, must_undo, search_limit
 from cosim.coupling.means import Means, add_to_means, begin_means, deliver_means
 from cosim.coupling.physics_job import PhysicsJob, collect, post
 from cosim.coupling.prediction import Predictor, measure_miss, predict, promise, take_sample
@@ -37,6 +38,7 @@ from physics import state as physics_status
 # What `advance` returns. After PAUSED, or once a workspace has grown, it can be called again.
 DONE, PAUSED, CIRCUIT_FAILED, PHYSICS_FAILED, BAD_MEAN, BAD_SLOT, UNSTABLE = range(7)
 _GO_ON = DONE
+_BEFORE_STEP = 2  # a copy of the checkpoint
 
 
 class Exchange(Record):
@@ -48,7 +50,10 @@ class Exchange(Record):
     length: WindowLength
     probe: Probe
     ripple: Ripple
-    checkpoint: Checkpoint  # of the circuit, at the start of each of the two windows under way
+    latches: Latches
+    checkpoint: (
+        Checkpoint  # of the circuit, at the start of the two windows under way, and of a step
+    )
     circuit_tape: Tape
     physics_tape: Tape
 
@@ -133,15 +138,20 @@ def _open_window(e: Exchange) -> None:
 @kernel
 def _run_circuit(e: Exchange) -> int:
     solver, state = e.solver, e.solver.state
-    solver.limit = e.end
     while state.time < e.end:
         if e.budget <= 0 or is_full(e.circuit_tape):
             return PAUSED
         e.budget -= 1
         before = state.time
+        solver.limit = min(e.end, search_limit(e.latches, before))
+        if arm(e.latches):
+            save(e.checkpoint, _BEFORE_STEP)
         e.status = call(e.run_solver, solver, 0)
         if e.status != circuit_status.OK:
             return CIRCUIT_FAILED
+        if must_undo(e.latches, before, state.time, before == e.start, state.jump):
+            _restore_circuit(e, _BEFORE_STEP)
+            continue
         elapsed = state.time - e.start
         shorter = add_to_means(e.means, state.time - before, elapsed)
         if e.probe.stage != stages.IDLE:
@@ -149,7 +159,7 @@ def _run_circuit(e: Exchange) -> int:
         write_row(e.circuit_tape, state.time)
         if shorter < math.inf and e.length.jitters and elapsed > 1e-3 * e.nominal:
             if e.length.aligned:
-                e.end = solver.limit = next_multiple(e.length, before, 1.0, e.end)
+                e.end = next_multiple(e.length, before, 1.0, e.end)
             elif elapsed < 0.9 * (e.end - e.start):
                 e.end = state.time
             e.nominal = e.length.nominal = min(e.length.nominal, shorter)
@@ -236,14 +246,19 @@ def _pending_window(e: Exchange) -> int:
 
 
 @kernel
+def _restore_circuit(e: Exchange, copy: int) -> None:
+    restore(e.checkpoint, copy)
+    e.solver.stale = e.solver.terms.restart = True
+    e.solver.retake_charges = e.retakes_at == e.solver.state.time
+
+
+@kernel
 def _rewind(e: Exchange) -> None:
     """Put both sides back to `settled`."""
     if e.is_pending and e.is_posted:
         restore(e.job.checkpoint, 0)
     if e.is_pending or e.is_open:
-        restore(e.checkpoint, _pending_window(e) if e.is_pending else e.window)
+        _restore_circuit(e, _pending_window(e) if e.is_pending else e.window)
         erase_after(e.circuit_tape, e.settled)
-        e.solver.stale = e.solver.terms.restart = True
-        e.solver.retake_charges = e.retakes_at == e.settled
-    e.is_pending = e.is_open = False
+    e.is_pending = e.is_open = e.latches.searching = False
     e.probe.stage = stages.IDLE

@@ -353,3 +353,86 @@ def test_halves_may_share_only_a_mailbox():
 
     with pytest.raises(cs.ModelError, match="share nothing but a mailbox"):
         part(Greedy)
+
+
+@both_ways
+def test_the_moment_at_which_pre_step_flips_a_latch_is_found(jit):
+    class Comparator(Conductor):
+        on: bool = cs.state(False)
+
+        def pre_step(self, circuit):
+            volts = circuit.voltage(self.a, self.b)
+            self.on = volts > 2 or (self.on and volts > 1)
+
+        def step(self, circuit):
+            circuit.stamp_current_source(self.a, self.b, 2e-3 * self.on)
+
+    sim = cs.Simulation(jit=jit)
+    sim.add(cs.CurrentSource("I1", "0", "a", 1e-3), cs.Capacitor("C1", "a", "0", 1e-6))
+    sim.add(part(Comparator)("X1", "a", "0"))
+    result = sim.run(0.0505)
+    volts = result["v(a)"][result.time > 2e-3]
+    assert (volts.min(), volts.max()) == pytest.approx((1, 2), abs=1e-3)
+    assert np.count_nonzero(np.diff(result["x1.on"]) > 0) == 25
+
+
+class ShadowsAConstant(Conductor):
+    gain = 1.0
+
+    def initialize(self):
+        self.gain = 2.0
+
+
+class TakesAPinForABranch(Conductor):
+    def pre_step(self, circuit):
+        circuit.current(self.a)
+
+
+@pytest.mark.parametrize(
+    ("logic", "remedy"), [(ShadowsAConstant, "cs.derived"), (TakesAPinForABranch, "cs.Branch")]
+)
+def test_slips_that_would_be_silent_are_refused(logic, remedy):
+    with pytest.raises(cs.ContractError, match=remedy):
+        divider(logic)
+
+
+@pytest.mark.parametrize(("name", "remedy"), [("PreStep", "pre_step"), ("after_physics", "other")])
+def test_a_hook_that_would_never_run_is_refused(name, remedy):
+    with pytest.raises(cs.ModelError, match=remedy):
+        part(type("Logic", (Conductor,), {name: lambda self: None}))
+
+
+def test_changes_reach_parts_two_levels_down():
+    class Variable(Conductor):
+        ohms: float
+
+        def siemens(self):
+            return 1 / self.ohms
+
+    class Inner(cs.Component):
+        pins = ("a", "b")
+        ohms: float
+
+        def parts(self):
+            yield part(Variable)("r", "a", "b", ohms=self.ohms)
+
+    class Outer(cs.Component):
+        pins = ("a", "b")
+        ohms: float = cs.command(1.0)
+
+        def parts(self):
+            yield Inner("inner", "a", "b", ohms=self.ohms)
+
+    sim = cs.Simulation()
+    outer = sim.add(Outer("X1", "a", "0"), cs.CurrentSource("I1", "0", "a", 1))
+    assert sim.run(1)["v(a)"][-1] == pytest.approx(1)
+    outer.ohms = 5
+    assert sim.run(1)["v(a)"][-1] == pytest.approx(5)
+
+
+def test_a_change_after_a_reading_still_sets_the_start():
+    sim = cs.Simulation()
+    sim.add(cs.Capacitor("C1", "a", "0", 1, initial_voltage=1), cs.Resistor("R1", "a", "0", 1))
+    assert sim.read("v(a)") == pytest.approx(1)
+    sim["c1"].initial_voltage = 2
+    assert sim.run(1)["v(a)"][[0, -1]] == pytest.approx([2, 2 / math.e], rel=1e-3)
