@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import llvmlite.binding as llvm
+import numpy as np
 from numba.core import codegen, compiler, errors, types, utils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
@@ -153,6 +154,11 @@ class Scope:
     def _replace(self, value: Any, names: list[str], depth: int) -> Any:
         if function := python_function(value):
             return self.function(function)
+        if isinstance(value, np.ndarray):  # numba takes a large one by address, not by value
+            _KEPT.append(np.array(value, order="C"))
+            return _KEPT[-1]
+        if getattr(value, "__name__", "") in ("numpy", "random") and "random" in names:
+            raise errors.TypingError("Compiled, its random numbers have no seed. Use cs.Random.")
         if isinstance(value, python.ModuleType) and depth and not is_library(value.__name__):
             module = python.ModuleType(value.__name__)
             vars(module).update(self._replaced(vars(value), names, depth - 1))
@@ -161,6 +167,7 @@ class Scope:
 
 
 _OWN = Scope()
+_KEPT: list[Any] = []  # the copies of global arrays that machine code may point into
 
 
 def load_runtime() -> None:

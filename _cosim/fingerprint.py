@@ -84,13 +84,17 @@ class _Walk:
             self.parts.append((value.name, value.value))
         elif isinstance(value, int | float | complex | str | bytes | slice | np.generic | None):
             self.parts.append(value)
+        elif isinstance(value, np.dtype):
+            self.parts.append(str(value))
+        elif type(value).__module__.lstrip("_").startswith(("ctypes", "cffi", "numba")):
+            self.parts.append(id(value))  # it stands for an address in this process
         elif isinstance(value, np.ufunc | types.BuiltinFunctionType) or is_library(
             getattr(value, "__module__", None)
         ):
             self.parts.append((getattr(value, "__module__", ""), getattr(value, "__name__", "")))
             self.value(getattr(value, "__wrapped__", None))  # a user's function under a decorator
         elif not isinstance(value, Field | types.CodeType):
-            self.parts.append((type(value).__name__, id(value)))
+            self.parts.append(type(value).__name__)  # no code that uses it can be compiled
 
     def definition(self, value: Any) -> None:
         if id(value) in self.seen:
@@ -98,11 +102,12 @@ class _Walk:
             return
         self.seen[id(value)] = len(self.seen)
         self.parts.append(value.__name__)
+        is_record = isinstance(value, type) and issubclass(value, Record)
         if isinstance(value, types.FunctionType):
             self.function(value)
-        elif not is_library(getattr(value, "__module__", value.__name__)):
+        elif is_record or not is_library(getattr(value, "__module__", value.__name__)):
             self.owners.append(value)
-        if isinstance(value, type) and issubclass(value, Record):
+        if is_record:
             for field in value._fields.values():
                 self.parts.append(field.signature())
                 if isinstance(field, Nested):

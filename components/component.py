@@ -187,7 +187,7 @@ class Component(Element):
 
 
 def _wiring(children: dict[str, Element]) -> object:
-    return {key: (type(child), child.nodes) for key, child in children.items()}
+    return {key: (type(child).__name__, child.nodes) for key, child in children.items()}
 
 
 def links_of(half: type[Declared] | None, kind: Any) -> list[str]:

@@ -31,6 +31,7 @@ from cosim.coupling.window_length import (
     note_gain,
     note_hit,
     note_miss,
+    note_step,
     wants_probe,
 )
 from physics import state as physics_status
@@ -219,6 +220,8 @@ def _judge(e: Exchange) -> int:
     write_row(e.physics_tape, job.end)
     if jumped:  # samples from before it say nothing of what follows, and nor does the open window
         predictor.samples, length.rejected_length = 0, 0.0
+        if not predictor.smooth[predictor.worst]:
+            note_step(length, predictor.worst, job.end)
         _rewind(e)
     else:
         note_hit(length, e.pending_nominal, miss, e.span)

@@ -1,8 +1,8 @@
 """Finds the moment at which a user's `pre_step` flips a state that its `step` reads.
 
 A comparator, a thermostat or an undervoltage lockout is written that way. On a straight ramp the
-circuit's steps grow long, so such a step is undone and halved until the flip is pinned down. A state
-that changes at every step is a continuous one, and is left alone.
+circuit's steps grow long, so such a step is undone and halved until the flip is pinned down. A
+state that changes at every step is a continuous one, and is left alone.
 """
 
 import math

@@ -11,6 +11,7 @@ _GOLDEN = 0.5 * (math.sqrt(5.0) - 1.0)
 SAFE_GAIN = 0.1  # of the loop through circuit and mechanism, in one window
 UNSTABLE_GAIN = 0.5
 FINE_SHARE = 1 / 6  # of a PWM period: the longest window that still shows its ripple
+_DWELLS = 1000  # a pulse is expected again for this many of its widths
 _REPROBE = 1000  # windows after which the gain is measured again
 
 
@@ -31,12 +32,17 @@ class WindowLength(Record):
     rejected_length: float  # of the last rejected window
     rejected_error: float
     rejected_slot: int
+    stepped_slot: int  # the last held slot to step, and when it did
+    stepped_at: float
+    dwell: float  # s, the shortest that it has lately stayed at one level; or 0
 
 
 @kernel
 def choose_end(length: WindowLength, time: float, target: float) -> float:
     """Return the end of the next window, at `target` or well before it."""
     wanted = max(min(length.nominal, length.cap, length.longest), length.shortest)
+    if time < length.stepped_at + _DWELLS * length.dwell:  # so that no pulse fits in a window
+        wanted = max(min(wanted, 0.5 * length.dwell), length.shortest)
     if length.period > 0.0 and not length.aligned:
         wanted = min(wanted, FINE_SHARE * length.period)
         target = next_multiple(length, time, 1.0, target)
@@ -75,6 +81,16 @@ def is_jump(length: WindowLength, duration: float, slot: int, error: float) -> b
     """Say whether a miss has stopped shrinking with the window, as an impact's does."""
     shorter = duration <= min(_JUMP_WINDOW, 0.6 * length.rejected_length)
     return shorter and slot == length.rejected_slot and error > 0.7 * length.rejected_error
+
+
+@kernel
+def note_step(length: WindowLength, slot: int, time: float) -> None:
+    """Take in a step of a held slot, such as the edge of an index mark."""
+    if slot == length.stepped_slot and length.stepped_at > 0.0:
+        since = time - length.stepped_at
+        is_recent = since < _DWELLS * length.dwell
+        length.dwell = min(since, 1.2 * length.dwell) if is_recent else since
+    length.stepped_slot, length.stepped_at = slot, time
 
 
 @kernel

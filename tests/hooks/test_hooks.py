@@ -436,3 +436,17 @@ def test_a_change_after_a_reading_still_sets_the_start():
     assert sim.read("v(a)") == pytest.approx(1)
     sim["c1"].initial_voltage = 2
     assert sim.run(1)["v(a)"][[0, -1]] == pytest.approx([2, 2 / math.e], rel=1e-3)
+
+
+def test_an_edit_to_a_class_with_no_module_is_seen():
+    source = "class Logic(Conductor):\n    def siemens(self):\n        return {}\n"
+    for siemens in (3.0, 9.0):
+        namespace = {"Conductor": Conductor}
+        exec(source.format(siemens), namespace)
+        assert divider(namespace["Logic"])["v(out)"][-1] == pytest.approx(10 / (1 + siemens))
+
+
+def test_a_second_process_compiles_nothing_for_a_motor():
+    command = [sys.executable, "-m", "cosim", "run", DATA / "coupled" / "motor_start.cir"]
+    runs = [subprocess.run(command, capture_output=True, text=True, check=True) for _ in range(2)]
+    assert "compiling" not in runs[1].stderr
