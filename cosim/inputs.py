@@ -114,7 +114,7 @@ def _of_controller(controller: Controller) -> Iterator[Input]:
         keys = (
             [f.name for f in fields(state)]
             if is_dataclass(state)
-            else getattr(state, "__dict__", ())
+            else getattr(state, "__dict__", [])
         )
     get = state.__getitem__ if is_mapping else functools.partial(getattr, state)
     put = state.__setitem__ if is_mapping else functools.partial(setattr, state)

@@ -56,7 +56,7 @@ def build(source: Source, **settings: Any) -> Simulation:
         return as_simulation(function(), settings)
     assert not callable(source)
     if Path(source).suffix.lower() == ".urdf":
-        return load(**settings | {"urdf": source})
+        return load(urdf=source, **{key: settings[key] for key in settings.keys() - {"urdf"}})
     return load(source, **settings)
 
 

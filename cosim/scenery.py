@@ -52,7 +52,7 @@ class Scenery:
     def _frame(self, positions: Points, orientations: Points) -> None:
         """Find the middle of all that is drawn, and its size."""
         tree = self._model.tree
-        marks = [
+        marks: list[tuple[Any, Any]] = [
             (body, tree.com[body : body + 1] * [[0], [1]]) for body in np.flatnonzero(tree.root)
         ]
         for piece in self.pieces:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from _cosim.declarations import NOT_NEGATIVE, Declaration, read_positive
-from _cosim.errors import CosimError, ModelError, heard
+from _cosim.errors import CosimError, ModelError, UnknownAttributeError, heard
 from circuits.circuit import Circuit
 from circuits.element import Element
 from circuits.netlist.reader import read_netlist
@@ -115,6 +115,16 @@ class Simulation:
         self._moved: dict[str, float] = {}
         self._watcher: Viewer | None = None
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Refuse what would be taken and then ignored, such as sim.dt = 1e-6."""
+        if name[0] != "_" and name not in ("u", "udot"):
+            if name in vars(self) or name not in ("circuit", "model", "options"):
+                raise UnknownAttributeError(
+                    f"sim.{name} cannot be set. Give settings to Simulation(...) or cs.load(...); "
+                    "set parameters on sim['NAME'], and the mechanism's options on sim.options."
+                )
+        object.__setattr__(self, name, value)
+
     def add(self, element: E, *more: Element) -> E:
         """Add elements or parts before the first run, and return the first of them."""
         for each in (element, *more):
@@ -124,7 +134,7 @@ class Simulation:
             raise ModelError("The run has begun, so nothing can be added. Add all parts first.")
         self.circuit.add(element, *more)
         for each in (element, *more):
-            each._owner = self
+            vars(each)["_owner"] = self
         return element
 
     def __getitem__(self, name: str) -> Any:
@@ -240,8 +250,8 @@ class Simulation:
         seconds = read_positive(duration, "s", "The duration")
         self._check_on_ticks(seconds, "The duration")
         self._check_idle("run")
-        runtime = self._begun()
         with self._streaming(out), self._hearing():
+            self._begun()
             start = Snapshot(self, with_closures=True) if check else None
             self._moved = {}
             try:
@@ -250,16 +260,23 @@ class Simulation:
             except CosimError as problem:
                 problem.result = self.result
                 raise
-            runtime.recorder.drain(self.time)
-            runtime.warn_of_forced_steps()
-            if runtime.ledger:
-                runtime.ledger.warn(runtime.ledger.energy(self.time))
+            self._review()
             if start:
                 self._moved = self._repeat_tighter(start, seconds, progress)
                 warn_of_movement(self._moved)
         if self._watcher:
             self._watcher._show("Finished")
         return self.result
+
+    def _review(self) -> None:
+        """Raise or warn of what only shows once a stretch has been run."""
+        runtime = self._begun()
+        runtime.recorder.drain(self.time)
+        runtime.warn_of_forced_steps()
+        if runtime.ledger:
+            runtime.ledger.warn(runtime.ledger.energy(self.time))
+        if runtime.mounted:
+            runtime.mounted.world._report()
 
     def _advance(
         self, end: float, interrupts: Interrupts, progress: Progress | None, horizon: float = 0.0
@@ -412,7 +429,7 @@ class Simulation:
         self._check_idle("serve")
         with self._streaming(out), self._hearing():
             serve(self, address, telemetry, ready)
-            self._begun().warn_of_forced_steps()
+            self._review()
         return self.result
 
     def operating_point(self) -> dict[str, float]:

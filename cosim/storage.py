@@ -20,6 +20,10 @@ from cosim.result import Result
 NPZ_VERSION = 1
 _ABOUT = "cosim"  # the array that holds the JSON
 _ROWS_AT_ONCE = 4096
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError),
+    *(LookupError, ValueError, TypeError, AttributeError),
+)
 FilePath = str | os.PathLike[str]
 
 
@@ -115,8 +119,7 @@ def load_result(path: FilePath) -> Result:
         raise
     except OSError as problem:
         raise ModelError(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError,
-            MemoryError, RuntimeError):  # fmt: skip
+    except _DAMAGE:
         raise ModelError(
             f"{path} is damaged, or is not a result of cosim's. Give a .npz that Result.save or "
             "--out wrote."

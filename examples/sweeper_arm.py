@@ -1,4 +1,4 @@
-"""A gearmotor on an H-bridge swings an arm into loose blocks. Watch it: cosim view sweeper_arm.py"""
+"""A gearmotor swings an arm into loose blocks. Watch it: cosim view sweeper_arm.py"""
 
 import cosim as cs
 

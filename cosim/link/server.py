@@ -76,7 +76,7 @@ def _bind(socket: Any, address: str) -> str:
         socket.bind(address)
     except zmq.ZMQError as problem:
         raise ModelError(
-            f"Cannot listen on {address}: {zmq.strerror(problem.errno)}. Choose another address."
+            f"Cannot listen on {address}: {zmq.strerror(problem.errno or 0)}. Choose another address."
         ) from None
     return socket.last_endpoint.decode()
 

@@ -45,7 +45,7 @@ class Recipe:
 
     def bare(self, case: Case, outcome: Outcome) -> Simulation:
         """Build a case with only its arguments applied."""
-        arguments = {}
+        arguments: dict[str, Any] = {}
         for name in case.values | case.factors:
             if key := self._argument(name):
                 value = case.values.get(name, arguments.get(key, self._defaults.get(key)))
@@ -63,7 +63,8 @@ class Recipe:
 
     def inputs(self, simulation: Simulation, case: Case) -> dict[str, Any]:
         """Find all that a case sets once it is built."""
-        inputs, found = Inputs(simulation), {}
+        inputs = Inputs(simulation)
+        found: dict[str, Any] = {}
         for name in case.values | case.factors:
             try:
                 found |= {} if self._argument(name) else {name: inputs.find(name)}

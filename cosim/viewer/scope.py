@@ -14,7 +14,7 @@ _TRACES = 3
 
 
 def envelope(rows: Rows, width: float) -> Rows:
-    """Keep two rows for each `width` of time: every signal's least and most, as it rises or falls."""
+    """Keep two rows for each `width` of time: every signal's least and its most."""
     starts = np.flatnonzero(np.diff(np.floor(rows[:, 0] / width), prepend=-1))
     ends = np.append(starts[1:], len(rows)) - 1
     least, most = np.minimum.reduceat(rows, starts), np.maximum.reduceat(rows, starts)

@@ -1,4 +1,4 @@
-"""A slider for each set point and parameter. A move waits for the simulation's thread to take it."""
+"""A slider for each set point and parameter. A move waits for the simulation's thread."""
 
 import math
 from collections.abc import Iterable, Mapping

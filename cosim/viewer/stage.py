@@ -64,7 +64,9 @@ class Stage:
         """The longest arrow is a third of the scene, and the scale soon forgets an impact."""
         contacts.sort(key=lambda each: -np.linalg.norm(each.force))
         del contacts[_MOST_ARROWS:]
-        self._largest_force = max(0.8 * self._largest_force, np.linalg.norm(contacts[0].force))
+        self._largest_force = max(
+            0.8 * self._largest_force, float(np.linalg.norm(contacts[0].force))
+        )
         scale = self._size / 3 / self._largest_force
         roots, numbers = self._world.model.tree.root, self._world.model.bodies
         points = []

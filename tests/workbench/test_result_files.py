@@ -98,6 +98,13 @@ def test_names_are_not_formulas_in_a_csv(tmp_path):
         assert not any(cell.startswith("=") for cell in cells)
 
 
+def test_a_setting_that_would_be_ignored_is_refused():
+    sim = cs.load(MOTOR)
+    for name in ("dt", "tolerance", "options", "time"):
+        with pytest.raises(cs.ModelError, match="cannot be set"):
+            setattr(sim, name, 1e-6)
+
+
 def test_the_command_checks_a_python_scene(tmp_path):
     scene = tmp_path / "scene.py"
     scene.write_text(f"import cosim as cs\nsim = cs.load({str(MOTOR)!r})\n")
