@@ -1,6 +1,5 @@
 """The peak memory of `cosim run --out`, for a run and for one ten times as long."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -10,14 +9,17 @@ from pathlib import Path
 from timing import Row, print_rows
 
 NETLIST = Path(__file__).parent.parent / "tests" / "data" / "coupled" / "hbridge_drive.cir"
+# A process inherits its parent's peak, so a small one stands between.
+METER = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def peak_megabytes(stop: float, out: Path) -> float:
     command = [sys.executable, "-m", "cosim", "run", NETLIST, "--stop", str(stop), "--out", out]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = int(subprocess.check_output([sys.executable, "-c", METER, *command]))
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def rows() -> Iterator[Row]:

@@ -75,9 +75,8 @@ def _bind(socket: Any, address: str) -> str:
     try:
         socket.bind(address)
     except zmq.ZMQError as problem:
-        raise ModelError(
-            f"Cannot listen on {address}: {zmq.strerror(problem.errno or 0)}. Choose another address."
-        ) from None
+        reason = zmq.strerror(problem.errno or 0)
+        raise ModelError(f"Cannot listen on {address}: {reason}. Choose another address.") from None
     return socket.last_endpoint.decode()
 
 

@@ -132,7 +132,7 @@ def test_check_leaves_the_usual_run_and_a_controllers_own_variables():
 
 
 def test_check_measures_the_error_of_a_coarse_tick():
-    sim = cs.Simulation(dt=1e-4)
+    sim = cs.Simulation(dt=1e-4, energy=False)
     sim.add(cs.VoltageSource("V1", "in", "0", 1), cs.Inductor("L1", "in", "out", 1e-3))
     sim.add(cs.Capacitor("C1", "out", "0", 25e-6))
     with pytest.warns(cs.CosimWarning, match=r"v\(out\) by"):
