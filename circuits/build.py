@@ -90,6 +90,7 @@ def build_solver(layout: Layout, pattern: Pattern, gate: Gate) -> tuple[Solver, 
         storing_row=[row for row, _ in pattern.storing],
         storing_column=[column for _, column in pattern.storing],
         is_branch=layout.is_branch,
+        may_coarsen=not layout.abrupt,
         floor_x=np.where(layout.is_branch, math.inf, _VOLTAGE_FLOOR),
     )
     solver.floor_x[list(layout.nearest)] = math.inf  # nobody reads a device's inner nodes
@@ -142,7 +143,8 @@ def check_same_shape(old: Layout, new: Layout) -> None:
 
     def shape(layout: Layout) -> object:
         terms = [term[:4] for term in layout.terms]
-        return layout.labels, terms, layout.conductance.keys(), layout.capacitance.keys()
+        counts = len(layout.sources), len(layout.switches), len(layout.stamps)
+        return layout.labels, terms, counts, layout.conductance.keys(), layout.capacitance.keys()
 
     if shape(old) != shape(new):
         raise ModelError(

@@ -24,6 +24,7 @@ class Circuit:
         self.tolerance = math.inf  # `.options reltol`, which counts if it is the tighter
         self.parameters: dict[str, float] = {}  # each `.param` of the top level
         self.temperature = 300.15  # K
+        self.follows_temperature = True  # not if a netlist's values were worked out for one
         self.stop: float | None = None  # s; these three come from `.tran`
         self.max_step: float | None = None
         self.record_from = 0.0

@@ -118,7 +118,7 @@ class Element:
         try:
             if self._on_change:
                 self._on_change(self, name)
-        except ModelError:
+        except Exception:
             self._given, self._values = before
             if self._on_change:
                 self._on_change(self, name)

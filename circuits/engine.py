@@ -134,6 +134,9 @@ class CircuitEngine:
     def failure(self, status: int) -> BaseException:
         return failures.explain(self, status)
 
+    def coarsening(self) -> str:
+        return failures.coarsening(self)
+
     def stillness(self) -> str:
         """Return a hint if a netlist's run began at its operating point and has never left it."""
         solver = self.solver

@@ -73,3 +73,17 @@ def explain(engine: "CircuitEngine", status: int) -> BaseException:
             "parallel a resistance, and see that a part stamps each of its branches."
         )
     return SimulationError(f"{when}, {label} has diverged. Look for positive feedback around it.")
+
+
+def coarsening(engine: "CircuitEngine") -> str:
+    """Return a warning if the solver had to give up following what is fastest."""
+    state = engine.solver.state
+    if not state.coarsest:
+        return ""
+    since, step = (format_quantity(t, "s") for t in (state.coarse_since, state.coarsest))
+    return (
+        f"At t = {since}, short steps did not converge at "
+        f"{engine.layout.terms[state.coarse_term].owner.label}, which may be unstable at very high "
+        f"frequencies. From there on, what is faster than {step} is damped, even if it should "
+        "grow. If that matters, give a smaller max_step."
+    )

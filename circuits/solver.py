@@ -38,6 +38,7 @@ class Solver(Record):
     fixed_step: float  # s, or 0 for error control
     limit: float  # s, a time that the next step may not pass
     max_iterations: int
+    may_coarsen: bool  # no expression jumps, so a failure is not chatter
     needs_flows: bool  # some signal is the current of a capacitor, switch or nonlinear device
     retake_charges: bool  # parameters changed: keep voltages and currents, not charges and fluxes
 

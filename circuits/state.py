@@ -11,6 +11,9 @@ class CircuitState(Record):
     jump: bool  # something changed at `time`, so the unknowns may be discontinuous
     at_break: bool  # `time` is a corner of a source or the start of an exchange
     hasty_events: int  # switchings in a row with next to no time between them
+    coarsest: float  # s, a step that is taken whatever its error, after shorter ones have failed
+    coarse_since: float  # s
+    coarse_term: int  # the term that they failed at
     missed_edges: int  # edges that fell between the ticks of a fixed step
 
     # One for each unknown; number 0 is ground.

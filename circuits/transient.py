@@ -26,6 +26,7 @@ from circuits.solver import (
     CHATTER,
     HOOK_RAISED,
     NEEDS_MEMORY,
+    NO_CONVERGENCE,
     OK,
     Solver,
 )
@@ -93,7 +94,7 @@ def _controlled_step(solver: Solver) -> int:
     horizon = min(edge, solver.limit)
     if abs(edge - solver.limit) <= resolution(horizon):
         horizon = max(edge, solver.limit)
-    step = min(state.step, solver.max_step, solver.sources.max_step)
+    step = min(max(state.step, state.coarsest), solver.max_step, solver.sources.max_step)
     crossing_time = next_driven_crossing(solver.switches, state) - state.time
     aimed, failures = 0.0 < crossing_time < min(step, horizon - state.time), 0
     if aimed:
@@ -122,6 +123,8 @@ def _controlled_step(solver: Solver) -> int:
         if status == OK:
             hard_error, soft_error = _errors(solver, step)
             error = max(hard_error, soft_error, 1e-12)
+            if state.coarsest > 0.0:
+                error = min(error, 0.7 * (step / state.coarsest) ** 2)
             crossing = first_crossing(solver.switches, state, solver.x)
             late = _is_late(crossing, step, shortest)
             if error <= 1.0 and not late:
@@ -141,7 +144,36 @@ def _controlled_step(solver: Solver) -> int:
         failures += 1
         # A miss that begins at a break, or outlasts shorter steps, is a discontinuity.
         state.jump = step < shortest or (soft and (state.at_break or failures > 3))
-    return _jump(solver, horizon, shortest)
+    status = _jump(solver, horizon, shortest)
+    if status == NO_CONVERGENCE and solver.may_coarsen and solver.terms.moved >= 0:
+        return _step_over(solver, horizon)
+    return status
+
+
+@kernel
+def _step_over(solver: Solver, horizon: float) -> int:
+    """Recover by a long step, and keep the steps long.
+
+    Some vendors' macromodels have an unstable pole far above the frequencies that they are meant
+    for. Short steps follow it until nothing converges; an L-stable long one damps it.
+    """
+    state = solver.state
+    coarsest, culprit = state.coarsest, solver.terms.moved
+    while coarsest < 0.05 * solver.max_step:
+        coarsest = max(10.0 * coarsest, 0.01 * solver.max_step)
+        end = min(state.time + coarsest, horizon)
+        _begin(solver)
+        solver.alpha, solver.trial_time = 1.0 / (end - state.time), end
+        status = settle(solver)
+        if status == OK:
+            if state.coarsest == 0.0:
+                state.coarse_since, state.coarse_term = state.time, culprit
+            state.coarsest = coarsest
+            _accept(solver, end, 1.0 / solver.alpha, False)
+            return OK
+        if _discard(solver, status) != NO_CONVERGENCE:
+            return status
+    return NO_CONVERGENCE
 
 
 @kernel

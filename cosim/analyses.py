@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from _cosim.declarations import Declaration
-from _cosim.errors import ModelError, SimulationError
+from _cosim.errors import ModelError, SimulationError, warn
 from _cosim.native import peek
 from circuits import start
 from circuits.circuit import Circuit
@@ -131,6 +131,11 @@ def dc(
     if np.prod([len(levels) for _, levels in sweeps]) > _MAX_POINTS:
         raise ModelError(
             f"The sweep is past the limit of {_MAX_POINTS:,} points. Take longer steps."
+        )
+    if "temp" in units and not circuit.follows_temperature:
+        warn(
+            "Some of the netlist's values were worked out for its own temperature, and do not "
+            "follow the sweep. Run it once for each .temp, or write them as B sources."
         )
     rows, signals, layout = [], [], None
     last: dict[str, float] = {}

@@ -115,7 +115,7 @@ class Response:
         make: Any = figure.Figure if path else pyplot.figure
         drawing = make(figsize=(9, 1 + 2.2 * len(panels)), layout="constrained")
         axes = drawing.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
-        breaks = np.flatnonzero(np.diff(self[self.swept[1]])) + 1 if self.swept[1:] else []
+        breaks: Any = np.flatnonzero(np.diff(self[self.swept[1]])) + 1 if self.swept[1:] else []
         for axis, (unit, names) in zip(axes, panels.items(), strict=True):
             x = np.insert(self.axis, breaks, np.nan)
             lines = [axis.plot(x, np.insert(self[n], breaks, np.nan), lw=1)[0] for n in names]

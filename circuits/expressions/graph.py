@@ -73,7 +73,7 @@ def between(plus: int, minus: int = 0) -> Expression:
 def apply(kind: int, *given: Operand) -> Expression:
     """Return an operation of the machine. On constants that it is not defined for, it is NaN."""
     operands = [wrap(each) for each in given]
-    known = [each.data if each.kind == CONSTANT else None for each in operands]
+    known: list[Any] = [each.data if each.kind == CONSTANT else None for each in operands]
     if kind == op.SELECT and known[0] is not None and not math.isnan(known[0]):
         return operands[1 if known[0] else 2]
     if None not in known:

@@ -16,6 +16,7 @@ MAX_LINES = 1_000_000
 
 _LINE_END = re.compile(r"\r*\n|\r")
 _COMMENT = re.compile(r'"[^"]*"|(;|(?<!\S)(?:\$(?!\S)|//))')
+_KICAD_NET = re.compile(r"\b(Net-|unconnected-)\(([^\s()]*)\)")  # as newer KiCads respell it
 _INVISIBLE = dict.fromkeys(map(ord, "\x00\x1a\ufeff\u200b"))
 _TYPESET = str.maketrans("\u2212\u2013\u201c\u201d\u2018\u2019", "--\"\"''") | _INVISIBLE
 _READ_AS_FIRST_LINE = (".subckt", ".model", ".param", ".include", ".inc", ".lib", ".func", ".tran")
@@ -38,7 +39,8 @@ class Card(NamedTuple):
 
     @property
     def keyword(self) -> str:
-        return self.text.split(None, 1)[0].lower()
+        first = self.text.split(None, 1)[0].lower()
+        return first.partition("/")[0]  # PSpice has such as .tran/op
 
     @property
     def rest(self) -> str:
@@ -71,7 +73,7 @@ def _cards_of(lines: list[str], first: int, template: Card) -> list[Card]:
         if not line or line[0] in "*#$":
             continue
         cut = next((match.start() for match in _COMMENT.finditer(line) if match[1]), len(line))
-        line = line[:cut].rstrip()
+        line = _KICAD_NET.sub(r"\1_\2_", line[:cut].rstrip())
         text = line.removesuffix("\\\\")
         if pieces and (continues or text.startswith("+")):
             pieces[-1][1].append(text.removeprefix("+"))
@@ -145,6 +147,8 @@ class Deck:
 def _file_and_section(card: Card) -> tuple[str, str]:
     if quoted := re.fullmatch(r"""(["'])(.+?)\1\s*(\S*)""", card.rest):
         return quoted[2], quoted[3].lower()
+    if not card.rest and card.keyword == ".lib":
+        return "nom.lib", ""  # PSpice's own
     if not card.rest:
         raise ModelError(f"{card.keyword} needs the name of a file.")
     *name, last = card.rest.rsplit(None, 1)
@@ -192,8 +196,8 @@ def _outside_control(cards: Iterator[Card]) -> Iterator[Card]:
     """Skip ngspice's scripts, which are never run, but keep the analyses that they ask for."""
     opened = None
     for card in cards:
-        if card.keyword in (".control", ".endc"):
-            opened = card if card.keyword == ".control" else None
+        if card.keyword in (".control", ".endc", ".aliases", ".endaliases"):
+            opened = None if card.keyword.startswith(".end") else card
         elif not opened:
             yield card
         elif card.keyword in ("tran", "op", "dc", "ac") and "$" not in card.text:
@@ -201,4 +205,4 @@ def _outside_control(cards: Iterator[Card]) -> Iterator[Card]:
         elif card.keyword in ("alter", "altermod", "alterparam"):
             warn(f"{card.origin}A .control block is not run, so '{card.text}' changes nothing.")
     if opened:
-        raise opened.error("This .control has no .endc. Add one.")
+        raise opened.error("This block is never ended. Add .endc, or .endaliases.")

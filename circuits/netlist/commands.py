@@ -17,8 +17,9 @@ from circuits.netlist.scope import Scope, unexpected
 MAX_POINTS = 1_000_000  # of a sweep
 _STARTUP = 20e-6  # s, over which LTspice's `startup` brings the sources up
 
-_SILENT = ".save .probe .plot .backanno .width .protect .unprotect .watch .endl".split()
-_NOT_RUN = ".meas .measure .four .fourier .noise .tf .sens .pz .disto .wave .net .mc .wcase .savebias".split()
+_SILENT = ".save .probe .probe64 .plot .backanno .width .protect .unprotect .watch".split()
+_SILENT += [".autoconverge", ".endl"]
+_NOT_RUN = ".meas .measure .four .fourier .noise .tf .sens .pz .disto .wave .net .mc .wcase".split()
 _USED_OPTIONS = ("temp", "tnom", "reltol", "scale", "defl", "defw")
 _SHUNTS = ("rshunt", "cshunt", "gshunt", "rseries", "gfarad", "defad", "defas")
 _SIGNAL = re.compile(r"[^\s,()]+\s*\([^()]*\)|[^\s,]+")
@@ -202,4 +203,5 @@ def _plain_signal(name: str) -> str:
     name = re.sub(r"^(.+)#branch$", r"i(\1)", "".join(name.split()))
     name = re.sub(r"^@(.+)\[(i[a-z]?)\]$", r"\2(\1)", name)
     name = re.sub(r"^id\((d[^.]*)\)$", r"i(\1)", name)
+    name = re.sub(r"(?<=[(,])\[(.+?)\]", r"\1", name)
     return re.sub(r"^(i\w?\()[a-z]\.(?=x)", r"\1", name).replace(":", ".")

@@ -9,6 +9,7 @@ _NAME_IS = re.compile(r"([^\s=(){},'\"<>!*+]+)\s*=(?!=)\s*")
 _NEXT_NAME = re.compile(r"[\s,+]*[^\s=(){},'\"<>!*+]+\s*=(?!=)")
 _GAP = re.compile(r"[\s,()=]*")
 _SPACE = re.compile(r"\s*")
+_COMMAS = re.compile(r"[\s,]*")
 _PLAIN = re.compile(r"[^\s,(){}='\"]*")
 _SPECIAL = re.compile(r"[,(){}='\"]")
 _BRACES = re.compile(r"[{}]")
@@ -78,7 +79,7 @@ def _value_end(text: str, at: int) -> int:
         ):
             break
         if not mark.isspace():
-            at += 1
+            at = _skip(_COMMAS, text, at + 1) if mark == "," else at + 1
             continue
         after = _skip(_SPACE, text, at)
         joined = text[at - 1] in _OPERATORS or text[after : after + 1] in _OPERATORS + "("

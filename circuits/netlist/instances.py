@@ -46,7 +46,7 @@ class Expander:
     def __init__(
         self, parts: Mapping[str, type[Element]], on_command: Callable[[Card, Scope], None]
     ) -> None:
-        self._parts = {"op_amp": OpAmp, "comparator": Comparator, **parts}
+        self._parts: dict[str, type[Element]] = {"op_amp": OpAmp, "comparator": Comparator, **parts}
         self._by_key = {_key(name): part for name, part in self._parts.items()}
         self._on_command = on_command
         self._sizes: dict[Definition, tuple[int, int]] = {}

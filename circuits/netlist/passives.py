@@ -7,7 +7,7 @@ from circuits.devices.controlled import BehaviouralCurrent, BehaviouralVoltage
 from circuits.devices.passive import Capacitor, Coupling, Inductor, Resistor
 from circuits.element import Element
 from circuits.expressions import graph
-from circuits.expressions.functions import is_fixed, number_of
+from circuits.expressions.functions import is_fixed
 from circuits.expressions.graph import Expression, wrap
 from circuits.expressions.parser import Bound, parse, spice_number, voltage
 from circuits.netlist.fields import split
@@ -45,12 +45,12 @@ def read_passive(line: Line) -> Element:
     drifts, factor = _temperature(line, model, celsius)
     if letter == "r" and is_fixed(value) and drifts:
         line.finish()
-        return Resistor(line.name, a, b, number_of(value, "Its value", wrap(celsius)), **drifts)
+        return Resistor(line.name, a, b, scope.fixed(value), **drifts)
     value = value * factor
-    if not is_fixed(value) or (letter != "r" and number_of(value, "Its value", wrap(celsius)) < 0):
+    if not is_fixed(value) or (letter != "r" and scope.fixed(value) < 0):
         line.finish()
         return _varying(line, a, b, value)
-    number = number_of(value, "Its value", wrap(celsius))
+    number = scope.fixed(value)
     if letter == "r":
         line.finish()
         return Resistor(line.name, a, b, number)
@@ -88,6 +88,9 @@ def _temperature(line: Line, model: dict[str, float], celsius: float) -> tuple[d
     nominal = given.get("tnom", line.scope.shared.options.get("tnom", 27.0))
     rise = given.get("t_abs", celsius + given.get("dtemp", 0.0)) - nominal
     factor = 1.0 + rise * (linear + rise * quadratic)
+    follows = line.letter == "r" and nominal == 27.0 and not given.keys() & {"tce", "dtemp"}
+    if any(map(given.get, ("tc1", "tc2", "tce"))) and not follows:
+        line.scope.shared.took_temperature = True
     if given.get("tce"):
         return {}, 1.01 ** (given["tce"] * rise)
     is_plain = (linear or quadratic) and nominal == 27.0 and not given.keys() & {"t_abs", "dtemp"}

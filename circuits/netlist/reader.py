@@ -42,6 +42,7 @@ def read_netlist(
         circuit.add(element)
     if not any(True for _ in circuit) and top.subcircuits:
         raise ModelError(f"{path} defines subcircuits but places none. Include it from a netlist.")
+    circuit.follows_temperature = not scope.shared.took_temperature
     _warn_of_lost_lines(circuit, path)
     return circuit
 

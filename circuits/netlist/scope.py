@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from _cosim.errors import ModelError, warn
 from circuits.element import GROUND, node_name
 from circuits.expressions.functions import number_of
-from circuits.expressions.graph import Expression, wrap
+from circuits.expressions.graph import CONSTANT, Expression, wrap
 from circuits.expressions.parser import Bound, Names, parse, spice_number
 from circuits.netlist.cards import Card
 from circuits.netlist.fields import Fields, split
@@ -25,11 +25,9 @@ _PARAMS = re.compile(r"(?i)(?<![^\s,)])params\s*:")
 
 def split_call(text: str) -> Fields:
     """Split a `.subckt` or X line. IsSpice puts its parameters in one pair of braces."""
-    text = (
-        re.sub(r"\{(\s*\w+\s*=(?!=)[^=].*)\}\s*$", r" \1", text)
-        if "=" not in text.partition("{")[0]
-        else text
-    )
+    before, _, braced = text.rstrip().partition("{")
+    if "=" not in before and re.match(r"\s*\w+\s*=(?!=)", braced) and braced.endswith("}"):
+        text = f"{before} {braced[:-1]}"
     return split(_PARAMS.sub(" ", text))
 
 
@@ -96,6 +94,7 @@ class Shared:
     time_step: float = 0.0  # s, of `.tran`
     stop: float = 0.0
     calls: int = 0
+    took_temperature: bool = False  # some value was worked out for one temperature
     _said: set[object] = field(default_factory=set)
 
     def warn(self, card: Card, message: str) -> None:
@@ -213,9 +212,13 @@ class Scope(Names):
         if number is None:
             if re.fullmatch(r"[+-]?[\d.][\w.,]*", text):
                 raise ModelError(f"'{text}' is not a number. Write one such as 4.7k or 1e-3.")
-            celsius = wrap(self.shared.options.get("temp", 27.0))
-            return number_of(parse(text, self), f"'{text[:80]}'", celsius)
-        return number_of(wrap(number), f"'{text[:80]}'")
+        return self.fixed(parse(text, self) if number is None else wrap(number), f"'{text[:80]}'")
+
+    def fixed(self, expression: Expression, what: str = "Its value") -> float:
+        celsius = wrap(self.shared.options.get("temp", 27.0))
+        number = number_of(expression, what, celsius)
+        self.shared.took_temperature |= expression.kind != CONSTANT
+        return number
 
 
 def unexpected(word: str, before: str = "") -> ModelError:

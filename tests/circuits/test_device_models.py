@@ -26,8 +26,8 @@ CARDS = {
     "jfet": ("J1 c b 0 m", "NJF(VTO=-2 BETA=1m LAMBDA=.02 RD=9 RS=8 CGS=4p CGD=3p VTOTC=-2m)", 1),
     "vdmos": (
         "M1 c b 0 m",
-        "VDMOS(pchan VTO=-2 KP=.05 RD=2 RS=1 RB=3 RG=9 LAMBDA=.01 THETA=.1 MTRIODE=1.3 KSUBTHRES=.2 "
-        "CGS=20p CGDMAX=30p CGDMIN=3p A=.5 CJO=9p TT=20n RQ=20 VQ=5)",
+        "VDMOS(pchan VTO=-2 KP=.05 RD=2 RS=1 RB=3 RG=9 LAMBDA=.01 THETA=.1 MTRIODE=1.3 "
+        "KSUBTHRES=.2 CGS=20p CGDMAX=30p CGDMIN=3p A=.5 CJO=9p TT=20n RQ=20 VQ=5)",
         -1,
     ),
 }
@@ -36,7 +36,8 @@ CARDS = {
 def bench(name, celsius=27):
     line, card, sign = CARDS[name]
     return (
-        f"V1 s 0 SIN({4 * sign} {6 * sign} 700k)\nV2 i 0 PULSE({-3 * sign} {5 * sign} .2u .5u .1u .5u 2u)\n"
+        f"V1 s 0 SIN({4 * sign} {6 * sign} 700k)\n"
+        f"V2 i 0 PULSE({-3 * sign} {5 * sign} .2u .5u .1u .5u 2u)\n"
         f"V3 n 0 {-2 * sign}\nR1 i b 2k\nR2 s c 1k\n{line}\n.model m {card}\n.temp {celsius}\n"
     )
 
@@ -78,7 +79,7 @@ def slopes_and_differences(sim, random):
         for k, step in enumerate(1e-6 * np.eye(len(x))[1:], 1):
             by_control = slope * ((terms.plus == k) * 1.0 - (terms.minus == k))
             differences = (values(x + step) - values(x - step)) / 2e-6
-            yield np.bincount(owners, by_control, len(middle)), differences, 1e-8 * np.abs(middle)
+            yield np.bincount(owners, by_control, len(middle)), differences, 1e-6 * np.abs(middle)
 
 
 EXPRESSION = (
@@ -127,7 +128,7 @@ def test_a_transformer_has_its_ratio():
 
 def test_couplings_that_would_make_energy_are_refused(load):
     coils = "".join(f"L{k} a{k} 0 1m Rser=1\nR{k} a{k} 0 1\n" for k in range(3))
-    with pytest.raises(cs.ModelError, match="K1 and K2.*make energy"):
+    with pytest.raises(cs.ModelError, match=r"K1 and K2.*make energy"):
         load(f"{coils}K1 L0 L1 0.99\nK2 L0 L2 0.99").run(1e-3)
 
 

@@ -64,6 +64,8 @@ def test_values(load, text, expected):
         ("R2 a out 1 tc=0.1,0.01\n.temp 37", 0.5),
         ("R2 a out rm 1\n.model rm RES(R=2 TC1=0.05)\n.options temp=37", 0.5),
         ("R2 a out 6 m=2", 0.5),
+        ("R2 a Net-(R2-Pad2) 1\nR3 Net-_R2-Pad2_ out 2\n.PROBE/CSDF\n.lib", 0.5),
+        ("R2 a out {x}\n.param x 1 + 4 / 2", 0.5),
         ("L1 a out 1m Rser=3", 0.5),
         ("V2 out 0 8 Rser=3", 2),
         ("S1 a out b 0 s\n.model s SW(VT=2 RON=3)", 0.5),
@@ -72,6 +74,7 @@ def test_values(load, text, expected):
         ("W1 a out Va s\n.model s CSW(IT=-3 RON=3)", 0.5),
         ("D1 b out d\n.model d D(Ron=1 Vfwd=0.6)", 1.2),
         ("X1 a out half r=3\n.subckt half p gnd PARAMS: r=1\nR1 p gnd {r}\n.ends", 0.5),
+        ("X1 a out half {r=3}\n.subckt half p n\nR1 p n {r}\n.ends", 0.5),
         ("X1 a out half m=2\n.subckt half p n\nR1 p n 6\n.ends", 0.5),
         ("R2 a out {f(y)}\n.param y = x + 1, x=0.5\n.func f(z) {2*z}", 0.5),
         ("R2 a\n* between\n+ out $ note\n+ 3 ; note", 0.5),
@@ -169,7 +172,7 @@ def test_a_control_block_runs_nothing_but_gives_its_tran(load, tmp_path):
 def test_parameters_can_be_replaced(load, tmp_path):
     load(".param a=1 b={2*a}\nV1 out 0 {b}")
     assert read_netlist(tmp_path / "test.cir", {}, {"A": "2k"}).parameters == {"a": 2e3, "b": 4e3}
-    with pytest.raises(cs.UnknownNameError, match="no .param 'c'"):
+    with pytest.raises(cs.UnknownNameError, match=r"no .param 'c'"):
         read_netlist(tmp_path / "test.cir", {}, {"c": 1})
 
 

@@ -68,3 +68,11 @@ def test_what_was_likely_not_meant_draws_a_warning(fault, message, signal, level
 def test_an_opened_coil_does_not_ring():
     result = run("trap_ringing_open_coil")
     assert np.abs(result["v(sw)"][result.time >= 1.2e-3] - 12.0).max() < 1e-3
+
+
+def test_an_unstable_pole_far_above_the_band_is_stepped_over_with_a_warning(load):
+    """The node has a pole at +1e11/s, which a sharp edge excites and the cube lets run away."""
+    text = "I1 a 0 PULSE(0 2 1u 1p)\nC1 a 0 10p\nB1 0 a I=v(a) + v(a)**3\n.tran 1u 50u"
+    with pytest.warns(cs.CosimWarning, match="did not converge at B1.*is damped"):
+        result = load(text, energy=False).run()
+    assert result["v(a)"][-1] == pytest.approx(1.0, rel=1e-4)

@@ -80,7 +80,7 @@ def test_a_long_chain_of_inverters_finds_its_operating_point(load):
 
 
 def test_no_solution_names_the_device(load):
-    with pytest.raises(cs.SimulationError, match="At t = 0 s.*B1"):
+    with pytest.raises(cs.SimulationError, match=r"At t = 0 s.*B1"):
         load("B1 a 0 V=v(a)**2 + 1\nR1 a 0 1").operating_point()
 
 
@@ -116,3 +116,8 @@ def test_coils_in_parallel_share_a_current_by_their_inductances(load):
 def test_a_coil_across_a_source_that_starts_at_zero_has_an_operating_point(load):
     result = load("V1 a 0 SIN(0 1 50)\nL1 a 0 1\n.tran 10m\n.print tran i(L1)").run()
     assert result["i(l1)"][-1] == pytest.approx(2 / (100 * np.pi), rel=1e-3)
+
+
+def test_a_value_that_cannot_follow_a_temperature_sweep_draws_a_warning(load):
+    with pytest.warns(cs.CosimWarning, match="do not follow the sweep"):
+        load("V1 a 0 {temp}\nR1 a 0 1\n.dc temp 0 50 25").dc()
