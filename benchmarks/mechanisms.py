@@ -14,7 +14,6 @@ from scipy.spatial.transform import Rotation
 from timing import Row, best_times, print_rows
 
 import cosim as cs
-from _cosim.record import storage_of
 
 DT = 0.002
 Stepper = Callable[[], float]  # restarts, steps, and returns the seconds that a step took
@@ -79,7 +78,7 @@ def stack() -> Scene:
         )
         bodies += f'<body pos="0 0 {0.05 + 0.1 * k}"><freejoint/>'
         bodies += '<geom type="box" size=".05 .05 .05"/></body>'
-    return Scene(builder, bodies, settle=500, steps=1000, rivals=_SOLVERS)
+    return Scene(builder, bodies, settle=500, steps=5000, rivals=_SOLVERS)
 
 
 def pile(across: int = 5, along: int = 5) -> Scene:
@@ -99,22 +98,17 @@ def pile(across: int = 5, along: int = 5) -> Scene:
     return Scene(builder, bodies, settle=500, steps=steps, rivals=_SOLVERS[:1])
 
 
-def ours(scene: Scene) -> tuple[Stepper, cs.World]:
-    world = cs.World(scene.builder.build())
-    world.u = scene.inputs
-    world.step(scene.settle)
-    arrays = [array for record in world._evolving() for array in storage_of(record)]
-    start, memory = [array.copy() for array in arrays], world._save_memory()
+class Ours:
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self.model = scene, scene.builder.build()
 
-    def run() -> float:
-        for array, saved in zip(arrays, start, strict=True):
-            array[...] = saved
-        world._load_memory(memory)
+    def __call__(self) -> float:
+        self.world = cs.World(self.model)
+        self.world.u = self.scene.inputs
+        self.world.step(self.scene.settle)
         began = time.thread_time()
-        world.step(scene.steps)
-        return (time.thread_time() - began) / scene.steps
-
-    return run, world
+        self.world.step(self.scene.steps)
+        return (time.thread_time() - began) / self.scene.steps
 
 
 def theirs(scene: Scene, settings: str) -> Stepper:
@@ -148,7 +142,7 @@ def _accuracy(world: cs.World) -> str:
 def rows() -> Iterator[Row]:
     took = 0.0
     for name, scene in (("Rotor", rotor()), ("Arm", arm()), ("Stack", stack()), ("Pile", pile())):
-        run, world = ours(scene)
+        run = Ours(scene)
         peers = [theirs(scene, settings) for settings in ("", *scene.rivals)]
         took, usual, *others = best_times(run, *peers, repeats=2 if name == "Pile" else 3)
         best = min(usual, *others)
@@ -157,16 +151,16 @@ def rows() -> Iterator[Row]:
             f"{took * 1e6:.3g} us",
             f"MuJoCo {usual * 1e6:.4g} us; at its fastest {best * 1e6:.4g} us",
             f"{took / usual:.2f}; {took / best:.2f}",
-            _accuracy(world),
+            _accuracy(run.world),
         )
-    run, world = ours(pile(10, 25))
+    run = Ours(pile(10, 25))
     (large,) = best_times(run, repeats=1)
     yield Row(
         "Pile of 1,000, one step",
         f"{large * 1e3:.3g} ms",
         f"our pile of 100: {took * 1e3:.3g} ms",
         f"{large / took:.1f}",
-        _accuracy(world),
+        _accuracy(run.world),
     )
 
 

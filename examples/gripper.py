@@ -30,6 +30,7 @@ def hold(t):
     bridge.duty = pid(5.0 - force, t)
 
 
-result = sim.run(1.0)
-print(f"The sensor bears {result['f1.force'][-1]:.3f} N.")
-result.plot(path="gripper.png")
+if __name__ == "__main__":
+    result = sim.run(1.0)
+    print(f"The sensor bears {result['f1.force'][-1]:.3f} N.")
+    result.plot(path="gripper.png")

@@ -197,16 +197,6 @@ class World:
         m = self._mechanism
         return [m.state, m.pushes, m.drives, m.readings]
 
-    def _save_memory(self) -> dict[str, Any]:
-        """Return what the contact solver remembers, which a snapshot needs beside `_evolving`."""
-        return self._contact.save_memory() if self._contact else {}
-
-    def _load_memory(self, saved: dict[str, Any]) -> None:
-        if saved and not self._contact:
-            self._recover(NEEDS_SOLVER)
-        if saved and self._contact:
-            self._contact.load_memory(saved)
-
     def _joint_signals(self) -> Iterator[tuple[str, int, str]]:
         """Yield the name, address and unit of each joint's position and velocity."""
         tree, state = self.model.tree, self._mechanism.state

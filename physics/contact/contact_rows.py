@@ -80,10 +80,13 @@ def aim_rigid(s: Solver, row: int) -> None:
     bounces = can_bounce(s, row)
     if aim_one_way(s, row, 0.5 * h if bounces else h) or not bounces:
         return
-    if rows.gap[row] + 0.5 * h * free < 0.0:
+    # One that would be far inside by the next midpoint bounces now, up to half a step early.
+    f, k, radius = s.features, rows.source[row], s.materials.radius
+    too_deep = 0.5 * min(radius[f.geom_a[k]], radius[f.geom_b[k]])
+    if rows.gap[row] + 0.5 * h * free < 0.0 or rows.gap[row] + h * free < -too_deep:
         gap, rate = max(start_gap(s, row), h * start), (free - start) / h
         speed = math.sqrt(max(0.0, start * start - 2.0 * rate * gap))
-        left = h - 2.0 * gap / (speed - start)
+        left = max(0.0, h - 2.0 * gap / (speed - start))
         rows.target[row, 0] = max(0.0, e * speed + rate * left)
         rows.rebound[row] = max(0.0, (e * speed + 0.5 * rate * left) * left)
         rows.is_closed[row] = False

@@ -158,20 +158,12 @@ class ContactEngine:
         for name in _NEWTON_BY_ROW:
             setattr(solver.newton, name, np.zeros((rows, *getattr(solver.newton, name).shape[1:])))
         for memory in (solver.even, solver.odd):
-            _refill(memory, _contents(memory), rows)
+            _enlarge(memory, rows)
 
     def workspace(self) -> dict[str, Any]:
         solver = self.solver
         rows = Usage(len(solver.rows.key), solver.rows.count, solver.most_rows)
         return {**(self.detector.workspace() if self.detector else {}), "rows": rows}
-
-    def save_memory(self) -> dict[str, NDArray[Any]]:
-        return _contents(self.solver.odd if self._mechanism.state.memory else self.solver.even)
-
-    def load_memory(self, saved: dict[str, NDArray[Any]]) -> None:
-        self._resize(max(len(self.solver.rows.key), len(saved["key"])))
-        for memory in (self.solver.even, self.solver.odd):
-            _refill(memory, saved, len(self.solver.rows.key))
 
     def contacts(self) -> list[Contact]:
         if not self.detector:
@@ -194,14 +186,11 @@ class ContactEngine:
         ]
 
 
-def _contents(memory: Memory) -> dict[str, NDArray[Any]]:
+def _enlarge(memory: Memory, rows: int) -> None:
     names = [name for name, field in memory._fields.items() if isinstance(field, Array)]
-    return {name: getattr(memory, name)[: memory.count].copy() for name in names if name != "table"}
-
-
-def _refill(memory: Memory, contents: dict[str, NDArray[Any]], rows: int) -> None:
-    sized(memory, rows).table = np.zeros(1 << int(2 * rows).bit_length(), np.int64)
-    memory.count = len(contents["key"])
-    for name, values in contents.items():
+    kept = {name: getattr(memory, name)[: memory.count] for name in names}
+    sized(memory, rows)
+    for name, values in kept.items():
         getattr(memory, name)[: memory.count] = values
+    memory.table = np.zeros(1 << int(2 * rows).bit_length(), np.int64)
     index_memory(memory)

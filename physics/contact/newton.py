@@ -269,7 +269,7 @@ def minimise(s: Solver, island: int, v: Floats, free: Floats, aim: float, budget
         if budget <= 0 and unbalanced > enough:
             return math.inf
         if steps > 0 and unbalanced <= enough:
-            lags = _end_round(s, island, rounds > 0)
+            lags = _end_round(s, island, rounds > 0 and stalled == 0)
             last, residual = residual, max(sweep(s, island, v, False), unbalanced)
             stalled = 0 if residual < 0.9 * best else stalled + 1
             best, rounds, steps = min(best, residual), rounds + 1, 0

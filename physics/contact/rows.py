@@ -163,35 +163,47 @@ def _invert(s: Solver, root: int) -> None:
     s.is_inverted[root] = True
 
 
+@inline_kernel
+def _mix(entries: Entries, k: int, weights: Floats, at: int) -> Vec:
+    """Return the weighted sum of three columns of a Jacobian."""
+    x, y, z = get(entries.jacobian, k), get(entries.jacobian, k + 1), get(entries.jacobian, k + 2)
+    return add(add(scale(x, weights[at]), scale(y, weights[at + 1])), scale(z, weights[at + 2]))
+
+
+@inline_kernel
+def _respond(s: Solver, root: int, k: int) -> None:
+    """Multiply one tree's entries of a row, which start at k, by its M^-1."""
+    entries, inverse = s.entries, s.inverse
+    size, at = s.mechanism.tree.dofs_from_root[root], max(s.first_inverse[root], 0)
+    if s.is_lone[root]:
+        for axis in range(3):
+            put(entries.response, k + axis, scale(get(entries.jacobian, k + axis), inverse[at]))
+            put(entries.response, k + 3 + axis, _mix(entries, k + 3, inverse, at + 21 + 6 * axis))
+        return
+    for i in range(size):
+        total = ZERO
+        for j in range(size):
+            total = add(total, scale(get(entries.jacobian, k + j), inverse[at + i * size + j]))
+        put(entries.response, k + i, total)
+
+
 @kernel
 def close_row(s: Solver, row: int) -> None:
     """Find a row's responses, its mobility, and its velocities with no impulses."""
-    rows, entries, tree, inverse = s.rows, s.entries, s.mechanism.tree, s.inverse
-    k, start, free = int(rows.first[row]), ZERO, ZERO
-    squares, products = ZERO, ZERO
+    rows, entries, k = s.rows, s.entries, s.rows.first[row]
     for root in (rows.root_a[row], rows.root_b[row]):
-        size, at = tree.dofs_from_root[root], s.first_inverse[root]
-        if size > 0 and not s.is_inverted[root]:
-            _invert(s, root)
-        for i in range(k, k + size):
-            if not s.is_lone[root]:
-                r = ZERO
-                for j in range(size):
-                    r = add(r, scale(get(entries.jacobian, k + j), inverse[at + j]))
-            elif i < k + 3:
-                r = scale(get(entries.jacobian, i), inverse[at + i - k])
-            else:
-                r = scale(get(entries.jacobian, k + 3), inverse[at + 3])
-                r = add(r, scale(get(entries.jacobian, k + 4), inverse[at + 4]))
-                r = add(r, scale(get(entries.jacobian, k + 5), inverse[at + 5]))
-            at += size
-            put(entries.response, i, r)
-            c, dof = get(entries.jacobian, i), entries.dof[i]
-            squares = add(squares, (c[0] * r[0], c[1] * r[1], c[2] * r[2]))
-            products = add(products, (c[0] * r[1], c[0] * r[2], c[1] * r[2]))
-            start = add(start, scale(c, s.mechanism.dofs.start_v[dof]))
-            free = add(free, scale(c, s.free_v[dof]))
-        k += size
+        if root > 0:
+            if not s.is_inverted[root]:
+                _invert(s, root)
+            _respond(s, root, max(k, 0))
+            k += s.mechanism.tree.dofs_from_root[root]
+    start = free = squares = products = ZERO
+    for i in range(rows.first[row], rows.first[row + 1]):
+        c, r, dof = get(entries.jacobian, i), get(entries.response, i), entries.dof[i]
+        squares = add(squares, (c[0] * r[0], c[1] * r[1], c[2] * r[2]))
+        products = add(products, (c[0] * r[1], c[0] * r[2], c[1] * r[2]))
+        start = add(start, scale(c, s.mechanism.dofs.start_v[dof]))
+        free = add(free, scale(c, s.free_v[dof]))
     for axis in range(3):
         rows.mobility[row, axis], rows.mobility[row, 3 + axis] = squares[axis], products[axis]
     put(rows.start, row, start)

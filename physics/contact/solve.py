@@ -5,8 +5,9 @@ import math
 from _cosim.native import kernel
 from _cosim.record import Floats
 from physics.contact.newton import lay_out, minimise
-from physics.contact.records import CONE, Solver
+from physics.contact.records import CONE, RIGID, Solver
 from physics.contact.sweeps import apply_impulses, sweep, weigh_rows
+from physics.spatial import ZERO, put
 
 _ROUNDING = 2e-14  # of the largest speed: no residual can be sure to be smaller
 _FORCE_TOLERANCE = 3e-5  # of the largest force: enough for a step far shorter than `options.dt`
@@ -67,23 +68,42 @@ def _distance(s: Solver, a: Floats, b: Floats) -> float:
 
 
 @kernel
+def _is_decided(s: Solver, island: int) -> bool:
+    """Say whether at most one pair of geoms is in rigid contact.
+
+    Several may share a load in many ways. Newton's method shares it evenly; sweeps would not.
+    """
+    rows, pair = s.rows, -1
+    for k in range(s.islands.first_row[island], s.islands.first_row[island + 1]):
+        row = s.islands.rows[k]
+        if rows.role[row] == RIGID and rows.is_closed[row]:
+            if pair >= 0 and rows.key[row] != pair:
+                return False
+            pair = rows.key[row]
+    return True
+
+
+@kernel
 def _solve_small(
     s: Solver, island: int, v: Floats, free: Floats, guess: Floats, aim: float, residual: float
 ) -> float:
     """Sweep for as long as that gains fast, and then turn to Newton's method."""
     is_warm = residual < _distance(s, free, guess)
     rows = s.islands.first_row[island + 1] - s.islands.first_row[island]
-    if rows <= _FEW_ROWS or (is_warm and s.newton.size <= _FEW_DOFS):
+    if not is_warm:  # as after an impact, whose impulses would stay locked in as a strain
+        _restart(s, v, free if rows <= _FEW_ROWS else guess)
+        for k in range(s.islands.first_row[island], s.islands.first_row[island + 1]):
+            put(s.rows.impulse, s.islands.rows[k], ZERO)
+    if rows <= _FEW_ROWS or (is_warm and s.newton.size <= _FEW_DOFS and _is_decided(s, island)):
         last = math.inf
         while aim < residual < 0.5 * last:
             last, residual = residual, _sweep_until(s, island, v, aim, _FEW_SWEEPS)
-    elif not is_warm:
-        _restart(s, v, guess)
     if residual > aim:
         residual = minimise(s, island, v, free, aim, int(s.effort * _NEWTON_STEPS))
     if residual == math.inf:  # keep momentum at least, from the last round's impulses
         _restart(s, v, free)
         apply_impulses(s, island, v)
+    if residual > aim:
         residual = _sweep_until(s, island, v, aim, int(s.effort * _NEWTON_STEPS))
     return residual
 

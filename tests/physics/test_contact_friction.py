@@ -170,3 +170,44 @@ def test_forces_are_true_at_any_step_length():
         expected = G * (bead.position[2] - 2) - bead.linear_velocity @ bead.linear_velocity
         assert bead.contact_normal_force == approx(expected, abs=0.02)
         assert slab.contact_normal_force == approx(G, rel=1e-3)
+
+
+@pytest.mark.parametrize("pad", [{}, {"surface": cs.Layer(2e-3, shore_a=40)}])
+@pytest.mark.parametrize(("grip", "lifts"), [(15, True), (9, False)])
+def test_two_jaws_lift_a_cube_only_if_they_grip_hard_enough(pad, grip, lifts):
+    builder = on_floor()
+    wrist = builder.body("floor").add_child("wrist", cs.Prismatic("z"), pos=(0, 0, 0.03), mass=0.1)
+    for name, side in (("left", -1), ("right", 1)):
+        slide = cs.Prismatic(name, axis=(-side, 0, 0), damping=20)
+        jaw = wrist.add_child(name, slide, pos=(side * 0.035, 0, 0), mass=0.05)
+        jaw.add_geom(cs.Box(0.01, 0.02, 0.02), **pad)
+    builder.add_mimic("right", "left")
+    builder.add_actuator(cs.ForceActuator("left"))
+    builder.add_actuator(cs.PositionActuator("z", gains=(0, 5e3, 500)))
+    builder.add_body("cube", pos=(0, 0, 0.025), mass=1).add_geom(cs.Box(0.05, 0.05, 0.05))
+    world = cs.World(builder.build())
+    cube, world.u[0] = world.body("cube"), 2 * grip
+    world.step(200)
+    for step in range(500):
+        world.u[1] = step * 2e-4
+        world.step()
+    world.step(1000)
+    height = cube.position[2]
+    world.step(2000)
+    assert (height > 0.1, cube.position[2]) == (lifts, approx(height, abs=1e-6))
+    assert world.body("left").contact_normal_force == approx(grip, rel=1e-4)
+    if lifts:
+        assert cube.friction_use == approx(G / grip, rel=0.01)
+
+
+def test_four_rigid_posts_share_a_load_evenly():
+    builder = cs.ModelBuilder()
+    for k, (x, y) in enumerate([(1, 1), (1, -1), (-1, 1), (-1, -1)]):
+        builder.add_body(f"post{k}", fixed=True, pos=(x, y, 0)).add_geom(cs.Sphere(0.1))
+    builder.add_body("plate", pos=(0, 0, 0.16), mass=4).add_geom(cs.Box(3, 3, 0.1))
+    world = cs.World(builder.build())
+    for step in range(100):
+        world.body("plate").apply_force((0, 0, -step))
+        world.step()
+    for k in range(4):
+        assert world.body(f"post{k}").contact_normal_force == approx(G + 99 / 4, rel=1e-4)

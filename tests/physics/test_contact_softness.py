@@ -153,3 +153,15 @@ def test_a_layer_shears_and_then_holds_until_it_slips(dt):
     pad.apply_force((6, 0, 0))
     world.step(round(0.2 / dt))
     assert pad.contact_force[0] == approx(-0.5 * G, rel=1e-3)
+
+
+@pytest.mark.parametrize("start", [1.0, 1.1, 1.2, 1.3])
+@pytest.mark.parametrize("resilience", [0, 0.25])
+def test_a_bullet_does_not_pass_a_thin_wall(start, resilience):
+    builder = weightless(0.005)
+    builder.add_body("wall", fixed=True).add_geom(cs.Box(0.002, 1, 1))
+    bullet = builder.add_body("bullet", pos=(-start, 0, 0), linear_velocity=(90, 0, 0))
+    bullet.add_geom(cs.Sphere(0.005), resilience=resilience)
+    world = cs.World(builder.build())
+    world.step(10)
+    assert world.body("bullet").linear_velocity[0] == approx(-90 * resilience**0.5, abs=1e-6)
