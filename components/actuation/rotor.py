@@ -40,6 +40,7 @@ class Rotor(cs.ComponentLogic):
     _flank: float = cs.state()  # 1 or -1 while the teeth touch on that side, else 0
     _step: float = cs.state()  # s, of the step under way, or 0
     _last_drive: float = cs.state()  # N m
+    _last_speed: float = cs.state()  # rad/s, of the rotor before this step
     _pushed: float = cs.state()  # N m
     _gear_loss: float = cs.heat()  # beside the joint's friction, which the ledger measures
     _cogging_energy: float = cs.stored()
@@ -76,14 +77,12 @@ class Rotor(cs.ComponentLogic):
         if self.backlash == 0.0 and self.efficiency == 1.0:
             self.joint.apply_torque(drive)
             return
-        self._step, self._last_drive = delta, drive
+        self._step, self._last_drive, self._last_speed = delta, drive, self._rotor_speed
         if self.backlash > 0.0 and self._flank == 0.0:
             self.turn_freely(drive, delta)
         if self.backlash == 0.0 or self._flank != 0.0:
             self.turn_in_mesh(drive, delta)
         self.joint.apply_torque(self._pushed)
-        rotor_speed = self.joint.spin_rate + self._rotor_speed - self.speed
-        self._gear_loss = drive * rotor_speed - self._pushed * self.joint.spin_rate
 
     def turn_freely(self, drive: float, delta: float) -> None:
         """Step the rotor alone, unless its teeth would meet in this step."""
@@ -124,6 +123,7 @@ class Rotor(cs.ComponentLogic):
         self.read_shaft()
 
     def read_shaft(self) -> None:
+        passed_on = self._pushed * 0.5 * (self.speed + self.joint.spin_rate)
         self.speed, self.angle = self.joint.spin_rate, self.joint.hinge_angle
         if self.backlash == 0.0 or self._flank != 0.0 or self.time == 0.0:
             if self._step > 0.0:
@@ -136,6 +136,8 @@ class Rotor(cs.ComponentLogic):
             phase = self.cogging_periods * self.gear_ratio * self._rotor_angle
             depth = self.cogging_torque / self.cogging_periods
             self._cogging_energy = depth * (1.0 - math.cos(phase))
+        taken = self._last_drive * 0.5 * (self._last_speed + self._rotor_speed)
+        self._gear_loss = taken - passed_on if self._step > 0.0 else 0.0
         self._step = 0.0
         self.user_data._speed = self._rotor_speed
 

@@ -8,7 +8,6 @@ Between no load (w0, I0) and stall (Ts, Is), at the output shaft, with K = N ke:
 import math
 from typing import Any
 
-from _cosim.errors import warn
 from components import api as cs
 
 _ROUNDING = 1.02  # by which two-digit figures may promise more than is possible
@@ -31,8 +30,11 @@ class _SheetMotor(cs.Component):
     )
 
 
-def constants_from_sheet(values: dict[str, Any], label: str) -> None:
-    """Fill in resistance, kt, ke, friction, efficiency and inertia, where they are not given."""
+def constants_from_sheet(values: dict[str, Any], label: str, viscous_share: float = 0.0) -> None:
+    """Fill in resistance, kt, ke, friction, efficiency and inertia, where they are not given.
+
+    `viscous_share` of the no-load current is put down to damping, and the rest to dry friction.
+    """
     if values["kv"]:
         values.setdefault("ke", 1.0 / values["kv"])
     for given, other in (("kt", "ke"), ("ke", "kt")):
@@ -40,7 +42,7 @@ def constants_from_sheet(values: dict[str, Any], label: str) -> None:
             values.setdefault(other, values[given])
     has_sheet = any(values[name] for name in ("no_load_speed", "stall_torque", "stall_current"))
     if has_sheet:
-        _read_end_points(values, label)
+        _read_end_points(values, label, viscous_share)
     elif "kt" not in values or "resistance" not in values:
         missing = " and ".join(name for name in ("resistance", "kt") if name not in values)
         raise cs.ModelError(f"{label} needs {missing}, or a datasheet's {', '.join(FIGURES)}.")
@@ -56,13 +58,14 @@ def _left_for_dry_friction(values: dict[str, Any], kt: float) -> float:
     return max(0.0, kt * (values["no_load_current"] or 0.0) - values["damping"] * speed)
 
 
-def _read_end_points(values: dict[str, Any], label: str) -> None:
+def _read_end_points(values: dict[str, Any], label: str, viscous_share: float) -> None:
     if not values["voltage"]:
         raise cs.ModelError(f"{label}: the sheet's figures hold at one voltage. Add voltage=...")
     volts, ratio = values["voltage"] - values.get("brush_drop", 0.0), abs(values["gear_ratio"])
     speed, torque = values["no_load_speed"], values["stall_torque"]
     idle = values["no_load_current"] or 0.0
-    stall = _stall_current(values, volts, label)
+    dry = idle * (1.0 - viscous_share)
+    stall = _stall_current(values, volts, dry, label)
     if volts <= 0.0 or idle >= stall:
         raise cs.ModelError(
             f"{label}: it would not turn, for its no_load_current is not below its stall current "
@@ -74,10 +77,9 @@ def _read_end_points(values: dict[str, Any], label: str) -> None:
     if speed and torque:
         _refuse_free_energy(values, stall, label)
     if constant is None:
-        slope = torque / (values["efficiency"] * (stall - idle)) if torque else 0.0
+        slope = torque / (values["efficiency"] * (stall - dry)) if torque else 0.0
         constant = values["kt"] * ratio if "kt" in values else slope
-    efficiency = torque / (constant * (stall - idle)) if torque else 1.0
-    viscous_share = 0.0
+    efficiency = torque / (constant * (stall - dry)) if torque else 1.0
     if efficiency > 1.0 and speed and "kt" not in values:
         # Rounding, mostly. Losses that vanish at stall explain some; a larger current the rest.
         if torque > constant * stall:
@@ -90,13 +92,13 @@ def _read_end_points(values: dict[str, Any], label: str) -> None:
     values.setdefault("ke", values["kt"])
     if values["efficiency"] == 1.0:
         values["efficiency"] = min(efficiency, 1.0)
-    if viscous_share > 0.0 and not values["damping"] and not values["friction"]:
+    if viscous_share > 0.0 and speed and not values["damping"] and not values["friction"]:
         values["damping"] = viscous_share * values["kt"] * idle / (speed * ratio)
     if not values["friction"]:
         values["friction"] = _left_for_dry_friction(values, values["kt"])
 
 
-def _stall_current(values: dict[str, Any], volts: float, label: str) -> float:
+def _stall_current(values: dict[str, Any], volts: float, dry: float, label: str) -> float:
     speed, torque = values["no_load_speed"], values["stall_torque"]
     idle = values["no_load_current"] or 0.0
     if values["stall_current"]:
@@ -104,10 +106,10 @@ def _stall_current(values: dict[str, Any], volts: float, label: str) -> float:
     if values.get("resistance"):
         return volts / values["resistance"]
     if torque and "kt" in values:
-        return idle + torque / (values["efficiency"] * values["kt"] * abs(values["gear_ratio"]))
-    if torque and speed and volts > 0.0:  # the root of (Is - I0)^2 / Is = Ts w0 / (efficiency V)
-        half = 0.5 * torque * speed / (values["efficiency"] * volts)
-        return idle + half + math.sqrt(half * (half + 2.0 * idle))
+        return dry + torque / (values["efficiency"] * values["kt"] * abs(values["gear_ratio"]))
+    if torque and speed and volts > 0.0:  # solve (Is - I0) (Is - dry) / Is = Ts w0 / (efficiency V)
+        half = 0.5 * (idle + dry + torque * speed / (values["efficiency"] * volts))
+        return half + math.sqrt(half * half - idle * dry)
     raise cs.ModelError(f"{label} needs stall_current, stall_torque or resistance too. Add one.")
 
 
@@ -128,7 +130,7 @@ def _refuse_free_energy(values: dict[str, Any], stall: float, label: str) -> Non
 def _compare(label: str, name: str, given: float, implied: float, allowed: float) -> None:
     if abs(given / implied - 1.0) > allowed:
         used = "The other figures are" if name == "stall_current" else f"{name} is"
-        warn(
+        cs.warn(
             f"{label}: {name} is {given:.4g}, but its other figures imply {implied:.4g}. {used} "
             "taken as given, so the sheet will not be met in full. Check them and the gear_ratio."
         )
@@ -140,7 +142,7 @@ def _find_inertia(values: dict[str, Any], label: str, may_assume: bool) -> None:
         return
     if not seconds:
         seconds = _ASSUMED_TIME_CONSTANT
-        warn(
+        cs.warn(
             f"{label} has no inertia and drives no joint, so a mechanical_time_constant of "
             f"{seconds:g} s is assumed. Steady figures do not depend on it. Give it, or inertia."
         )

@@ -50,6 +50,7 @@ class ThreePhaseWinding(MotorWinding):
     coil_b: cs.Branch
     user_data: PhasedData
     pole_pairs: int
+    inductance: float = cs.param(0.0, unit="H", limits=cs.NOT_NEGATIVE)
     inductance_d: float = cs.param(unit="H", limits=cs.NOT_NEGATIVE, doc="inductance, unless given")
     inductance_q: float = cs.param(unit="H", limits=cs.NOT_NEGATIVE, doc="inductance, unless given")
     current_a: float = cs.state(unit="A")

@@ -1,7 +1,7 @@
 """What the electrical half of every motor has: copper that heats, and the torque that it reports.
 
     C_w dT_w/dt = i^2 R - (T_w - T_h) / R_wh
-    C_h dT_h/dt = (T_w - T_h) / R_wh - (T_h - T_a) / R_ha
+    C_h dT_h/dt = friction loss + (T_w - T_h) / R_wh - (T_h - T_a) / R_ha
 
 with C_w = tau_winding / R_wh and C_h = tau_housing / R_ha, as makers define them.
 """
@@ -10,14 +10,15 @@ import math
 from typing import Any
 
 from components import api as cs
+from components.actuation.rotor import RotorData
 
 _SHEET_TEMPERATURE = 298.15  # K, at which makers state the resistance
 _THERMAL = ("r_th_winding_housing", "r_th_housing_ambient", "tau_winding", "tau_housing")
 
 
 class MotorWinding(cs.CircuitLogic):
+    user_data: RotorData
     resistance: float = cs.param(unit="ohm", limits=cs.NOT_NEGATIVE, doc="at 25 degC")
-    inductance: float = cs.param(0.0, unit="H", limits=cs.NOT_NEGATIVE)
     gear_ratio: float
     friction: float
     damping: float
@@ -53,9 +54,12 @@ class MotorWinding(cs.CircuitLogic):
             target = self._housing_rise + loss * self.r_th_winding_housing
             self._winding_rise += share * (target - self._winding_rise)
             ratio = self.r_th_housing_ambient / self.r_th_winding_housing
-            self._housing_rise = (
-                self.tau_housing * self._housing_rise + elapsed * ratio * self._winding_rise
-            ) / (self.tau_housing + elapsed * (1.0 + ratio))
+            spin = abs(self.gear_ratio * self.user_data._speed)
+            rubbing = (self.friction + self.damping * spin) * spin
+            heating = ratio * self._winding_rise + rubbing * self.r_th_housing_ambient
+            self._housing_rise = (self.tau_housing * self._housing_rise + elapsed * heating) / (
+                self.tau_housing + elapsed * (1.0 + ratio)
+            )
         self._last_time, self._copper_loss = time, copper_loss
         self.temperature = self.ambient_temperature + self._winding_rise
 

@@ -16,9 +16,11 @@ class BrakeCoil(cs.CircuitLogic):
     inductance: float = cs.param(0.0, unit="H", limits=cs.NOT_NEGATIVE)
     rated_current: float = cs.param(unit="A", positive=True)
     current: float = cs.state(unit="A")
+    _field_energy: float = cs.stored()
 
     def pre_step(self, circuit: cs.CircuitView) -> None:
         self.current = circuit.current(self.coil)
+        self._field_energy = 0.5 * self.inductance * self.current**2
         self.user_data.engagement = min(1.0, abs(self.current) / self.rated_current)
 
     def step(self, circuit: cs.CircuitView) -> None:
@@ -35,7 +37,8 @@ class BrakeDisc(cs.ComponentLogic):
 
 
 class Brake(cs.Component):
-    """An electromagnetic friction brake on a joint."""
+    """A friction brake on a joint, which grips while its coil is powered."""
 
+    energy_balance = "heat"
     circuit_logic = BrakeCoil
     component_logic = BrakeDisc
