@@ -1,0 +1,1 @@
+"""From the bench: a virtual dynamometer, measured logs, and fitting parameters to them."""

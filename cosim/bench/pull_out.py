@@ -1,0 +1,58 @@
+"""A stepper's pull-out curve: at each speed, the load is raised until it loses steps."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from _cosim.declarations import read_positive
+from _cosim.errors import ModelError
+from components.parts.stepper import Stepper
+from components.parts.stepper_driver import StepperDriver
+from cosim.bench.rig import figures_of, new_rig
+
+_MICROSTEPS = 8
+_SWINGS = 25  # of the rotor about its step, in which the speed is reached; the load takes longer
+_USUAL_SWING = 4e-3  # s, for a rotor whose inertia is not given
+_INCREMENTS = 200  # of the load, up to the torque at rest
+
+
+def pull_out_curve(
+    motor: Stepper, voltage: float, current: float | str | None, speeds: ArrayLike | None
+) -> tuple[float, NDArray[np.float64], NDArray[np.float64]]:
+    """Return the peak current, and the speeds and torques at the output shaft."""
+    if current is None and not motor.rated_current:
+        raise ModelError(f"At what current should {motor.label} run? Give one.")
+    peak = read_positive(motor.rated_current if current is None else current, "A", "The current")
+    ratio, teeth = abs(motor.gear_ratio), motor.steps_per_rev / 4
+    if speeds is None:  # up to where the back-EMF matches the supply
+        speeds = np.linspace(0.1, 1.0, 10) * voltage / (motor.kt * ratio)
+    rates = np.array([read_positive(x, "rad/s", "A speed") for x in np.ravel(speeds).tolist()])
+    stiffness = teeth * motor.kt * peak  # N m/rad, at the rotor
+    inertia = motor.inertia or stiffness * (_USUAL_SWING / math.tau) ** 2
+    swing = math.tau * math.sqrt(inertia / stiffness)
+    figures = figures_of(motor) | {"inertia": inertia}
+    return peak, rates, np.array([_pull_out(figures, voltage, peak, x, swing) for x in rates])
+
+
+def _pull_out(
+    figures: dict[str, Any], voltage: float, current: float, speed: float, swing: float
+) -> float:
+    sim = new_rig(voltage, [])
+    phases = ("a1", "a2", "b1", "b2")
+    motor = sim.add(Stepper("motor", *phases, **figures))
+    settings = {"current": current, "microsteps": _MICROSTEPS}
+    driver = sim.add(StepperDriver("driver", "supply", "0", *phases, "0", "0", **settings))
+    ratio = abs(motor.gear_ratio)
+    for share in np.linspace(0.0, 1.0, 4 * _SWINGS):
+        driver.step_rate = share * speed * ratio * motor.steps_per_rev * _MICROSTEPS / math.tau
+        sim.run(0.25 * swing)
+    held = 0.0
+    for load in np.linspace(0.0, 1.2 * ratio * motor.kt * current, _INCREMENTS):
+        sim["load"].friction = load
+        sim.run(0.5 * swing)
+        if motor.lost_steps:
+            break
+        held = load
+    return held

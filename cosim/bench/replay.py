@@ -1,0 +1,95 @@
+"""Runs a model under the inputs of a log, and reads its outputs at the log's times."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from _cosim.errors import ModelError, UnknownNameError, suggest
+from circuits.devices.sources import Source
+from circuits.element import Element
+from circuits.waveforms import PiecewiseLinear
+from cosim.bench.log import Array, Log
+from cosim.schedule import Controller, Setting
+from cosim.simulation import Simulation
+
+Columns = Mapping[str, str | int]
+
+
+def find_parameter(sim: Simulation, path: str) -> tuple[Element, str]:
+    """Return the element and the parameter that `part.parameter` names; `r1` is its value."""
+    owner, _, name = path.lower().rpartition(".")
+    element = sim[owner or name]
+    name = name if owner else next(iter(element._positional()), "")
+    if name not in element.declarations:
+        known = [each for each in element.declarations if not each.startswith("_")]
+        raise UnknownNameError(f"{element.label} has no parameter '{name}'. {suggest(name, known)}")
+    return element, name
+
+
+class Replay:
+    """A log, with the columns that go into a model and those that should come out of it."""
+
+    def __init__(
+        self,
+        log: Log,
+        inputs: Columns,
+        outputs: Columns,
+        time: str | int | None,
+        start: float | None,
+    ) -> None:
+        self.log, self.inputs, self.outputs = log, inputs, outputs
+        logged = log._in_unit(log._time_column() if time is None else time, "s")
+        if not np.isfinite(logged).all() or (np.diff(logged) < 0.0).any():
+            raise ModelError(
+                f"The times in {log.source} do not rise, or some are missing. Sort its rows, or "
+                "name the right column with time=."
+            )
+        start = (logged[0] if inputs else 0.0) if start is None else start
+        self._logged = logged - start
+        self._used = self._logged >= 0.0
+        self.time = self._logged[self._used]
+        if len(self.time) < 2 or self.time[-1] <= 0.0:
+            raise ModelError(f"{log.source} ends before the run starts. Give an earlier start=.")
+        self.measured: dict[str, Array] = {}  # in the signals' units, once those are known
+        self._given: dict[str, tuple[Array, Array]] = {}
+
+    def _input(self, path: str, unit: str | None) -> tuple[Array, Array]:
+        if path not in self._given:
+            values = self.log._in_unit(self.inputs[path], unit)
+            known = np.isfinite(values)
+            self._given[path] = self._logged[known], values[known]
+        return self._given[path]
+
+    def run(self, sim: Simulation) -> dict[str, Array]:
+        """Return the outputs. A source follows its column in lines; all else holds each value."""
+        sim._settings = replace(sim._settings, record=list(self.outputs), sample=None)
+        changes: dict[float, list[Setting]] = {}
+        for path in self.inputs:
+            element, name = find_parameter(sim, path)
+            if isinstance(element, Source) and name == "value":
+                time, values = self._input(path, element.unit)
+                bends = np.r_[
+                    True, (values[1:-1] != values[:-2]) | (values[1:-1] != values[2:]), True
+                ]
+                element.value = PiecewiseLinear(zip(time[bends], values[bends], strict=True))
+                continue
+            time, values = self._input(path, element.declarations[name].unit)
+            setattr(element, name, float(values[0]))
+            for k in np.flatnonzero(np.diff(values)) + 1:
+                changes.setdefault(float(time[k]), []).append((element, name, float(values[k])))
+        tick = sim._settings.dt
+        end = float(np.ceil(self.time[-1] / tick) * tick if tick else self.time[-1])
+        pending = [
+            (max(0.0, round(moment / tick) * tick if tick else moment), settings)
+            for moment, settings in sorted(changes.items())
+        ]
+        # A controller that does nothing itself, with the logged settings waiting in its queue.
+        sim._controllers.append(Controller(lambda time: None, end, 0.0, delay=end, pending=pending))
+        result = sim.run(end)
+        for signal in self.outputs.keys() - self.measured.keys():
+            unit = {name.lower(): unit for name, unit in result.units.items()}.get(
+                signal.lower(), "V"
+            )
+            self.measured[signal] = self.log._in_unit(self.outputs[signal], unit)[self._used]
+        return {name: np.interp(self.time, result.time, result[name]) for name in self.outputs}

@@ -1,0 +1,76 @@
+"""`cosim parts`."""
+
+import inspect
+from pathlib import Path
+
+import click
+
+from _cosim.declarations import REQUIRED, Declaration
+from _cosim.errors import UnknownNameError, suggest
+from components.component import Component
+from cosim.catalogue import part_types
+
+parts_option = click.option(
+    "--parts",
+    "files",
+    type=click.Path(dir_okay=False, path_type=Path),
+    multiple=True,
+    help="A Python file of your own parts.",
+)
+
+
+def find_part(name: str, files: tuple[Path, ...]) -> type[Component]:
+    """Return the part with this type name or class name."""
+    types = part_types(files)
+    known = {part.__name__.lower(): part for part in types.values()} | types
+    if name.lower() not in known:
+        raise UnknownNameError(f"There is no part '{name}'. {suggest(name, types)}")
+    return known[name.lower()]
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+@parts_option
+def parts(names: tuple[str, ...], files: tuple[Path, ...]) -> None:
+    """List the parts and their parameters, or describe some of them in full."""
+    if names:
+        click.echo("\n\n".join(_describe(find_part(name, files)) for name in names))
+        return
+    for name, part in sorted(part_types(files).items()):
+        click.echo(f"{name}: {_about(part).partition(chr(10))[0]}".rstrip())
+        if not part.__module__.endswith(".real_parts"):
+            listed = ", ".join(_public(part.declarations))
+            click.echo(
+                click.wrap_text(listed, 100, initial_indent="    ", subsequent_indent="    ")
+            )
+    click.echo("\nFor pins, units, defaults and signals: cosim parts NAME")
+
+
+def _about(part: type[Component]) -> str:
+    return inspect.cleandoc(part.__doc__ or "")
+
+
+def _public(declarations: dict[str, Declaration]) -> dict[str, Declaration]:
+    return {name: each for name, each in declarations.items() if not name.startswith("_")}
+
+
+def _describe(part: type[Component]) -> str:
+    lines = [_about(part), "", " ".join(["  X1", *part.pins, part.type_name, "NAME=VALUE ..."])]
+    for title, declarations in (("Parameter", part.declarations), ("Signal", part.signals)):
+        rows = [(title, "Unit", "Default" if title == "Parameter" else "", "")]
+        for name, each in _public(declarations).items():
+            unit = " to ".join(map(str, each.unit)) if isinstance(each.unit, tuple) else each.unit
+            notes = [each.doc, " or ".join(each.choices), "a command" * (each.role == "command")]
+            default = _default(each) if title == "Parameter" else ""
+            rows.append((name, unit or "", default, "; ".join(filter(None, notes))))
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        if len(rows) > 1:
+            lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
+    return "\n".join([*lines, "", "* must be given, unless it follows from other parameters"])
+
+
+def _default(declaration: Declaration) -> str:
+    default = declaration.default
+    if default is REQUIRED or default is None:
+        return "*" if default is REQUIRED else ""
+    return f"{default:g}" if isinstance(default, float) else str(default)[:24]
