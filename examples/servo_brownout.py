@@ -1,4 +1,4 @@
-"""A servo runs into a stop. Its stall current drags a tired battery down, and it keeps resetting."""
+"""A servo runs into a stop. Its stall current drags a tired battery down, and it resets."""
 
 import cosim as cs
 

@@ -10,7 +10,6 @@ Eddy currents are a resistance of inductance_closed / eddy_time across the induc
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from components import api as cs
@@ -144,14 +143,19 @@ def _delay(design: _Design, pulling_in: bool) -> float:
     return waited + solved.t[-1]
 
 
-def _solve(delay_with: Callable[[float], float], wanted: float) -> float:
-    """Return the time that gives the wanted delay, or that comes nearest to it."""
-    from scipy.optimize import brentq
+def _meet_delays(design: _Design, goals: list[tuple[str, bool, float]]) -> _Design:
+    """Return the design that comes nearest to goals of (its free time, pulling in, the delay)."""
+    from scipy.optimize import least_squares
 
-    low, high = 1e-3 * wanted, 20.0 * wanted
-    if not delay_with(low) < wanted < delay_with(high):
-        return low if delay_with(low) >= wanted else high
-    return brentq(lambda time: delay_with(time) - wanted, low, high, rtol=1e-4)
+    def trial(logs: Any) -> _Design:
+        times = {name: delay * math.exp(x) for (name, _, delay), x in zip(goals, logs, strict=True)}
+        return design._replace(**times)
+
+    def misses(logs: Any) -> list[float]:
+        return [math.log(_delay(trial(logs), pulling) / delay) for _, pulling, delay in goals]
+
+    start = [-1.0] * len(goals)
+    return trial(least_squares(misses, start, bounds=(-7, 3), diff_step=1e-3, ftol=1e-4).x)
 
 
 class _Electromagnet(cs.Component):
@@ -204,15 +208,9 @@ def _find_dynamics(values: dict[str, Any], label: str) -> None:
         values.get("travel_time", min(_USUAL_TRAVEL_TIME, *(0.2 * (t or 1.0) for t in delays))),
         values["eddy_time"],
     )
-    unknowns = ("travel_time" if opened else "time_constant", "eddy_time")
-    for _ in range(4 if opened and all(delays) else 1):  # then each delay alters the other
-        for k in (1, 0):
-            if delays[k]:
-
-                def delay_with(time: float, design: _Design = design, k: int = k) -> float:
-                    return _delay(design._replace(**{unknowns[k]: time}), pulling_in=k == 0)
-
-                design = design._replace(**{unknowns[k]: _solve(delay_with, delays[k])})
+    free = ("travel_time" if opened else "time_constant", "eddy_time")
+    if any(delays):
+        design = _meet_delays(design, [(free[k], k == 0, delays[k]) for k in (0, 1) if delays[k]])
     for k, name in enumerate(("pull_in_time", "drop_out_time")):
         if delays[k] and abs((found := _delay(design, k == 0)) / delays[k] - 1.0) > 0.05:
             cs.warn(

@@ -83,7 +83,7 @@ class Stepper(cs.Component):
     )
     detent_torque: float = cs.param(0.0, unit="N*m", limits=cs.NOT_NEGATIVE)
     iron_loss: float = cs.param(
-        0.2, limits=cs.NOT_NEGATIVE, doc="drag at 4000 full steps/s, as a share of holding_torque"
+        0.26, limits=cs.NOT_NEGATIVE, doc="drag at 4000 full steps/s, as a share of holding_torque"
     )
 
     def derive(self, values: dict[str, Any]) -> None:

@@ -17,6 +17,7 @@ from _cosim.units import MULTIPLIERS, read_quantity
 
 Array = NDArray[np.float64]
 _DELIMITERS = [";", "\t", ",", "|", " "]  # a comma may also be the decimal mark, so it comes late
+_PLAIN = str.maketrans(",\u2212\u2013", ".--")
 _SAMPLE = 40  # lines
 _BRACKETED = re.compile(r"(?![vi]\()(.*?)\s*[(\[]([^()\[\]]+)[)\]]", re.IGNORECASE)
 _TIME = re.compile(r"(time|zeit|temps|seconds?|elapsed|t|x-axis)(stamp)?(\b|_)", re.IGNORECASE)
@@ -56,7 +57,10 @@ class Log(Mapping[str, Array]):
                 raise UnknownNameError(
                     f"{self.source} has several columns '{name}'. Give a number: one of {found}."
                 )
-        raise UnknownNameError(f"{self.source} has no column '{name}'. {suggest(str(name), self)}")
+        raise UnknownNameError(
+            f"{self.source} has no column '{name}' of plain numbers (with no units or thousands "
+            f"separators in its cells). {suggest(str(name), self)}"
+        )
 
     def _time_column(self) -> int:
         named = (k for k, texts in enumerate(self._headers) if any(map(_TIME.match, texts)))
@@ -105,7 +109,7 @@ def as_log(given: Any, label: str) -> Log:
 def _number(cell: str) -> float | None:
     """Return a cell's number, NaN if it is empty, or None if it is text."""
     try:
-        return float(cell.replace(",", ".").replace("\u2212", "-")) if cell else math.nan
+        return float(cell.translate(_PLAIN)) if cell else math.nan
     except ValueError:
         return None
 
@@ -144,6 +148,8 @@ def read_log(path: str | os.PathLike[str]) -> Log:
     if is_data.sum() < 2:
         raise ModelError(f"{source} has no two rows of numbers. Check that it is the right file.")
     first, last = np.flatnonzero(is_data)[[0, -1]]
+    # A row just above that is mostly numbers is a spoilt one, not a header.
+    first -= first > 1 and 2 * np.isfinite(table[first - 1, kept]).sum() > len(kept)
     for row in range(first, last + 1):
         if is_text[row, kept].any() or any(rows[row][1][width:]):
             raise ModelError(
@@ -167,4 +173,4 @@ def _header_rows(rows: list[list[str]], kept: NDArray[np.intp]) -> list[list[str
 
 def _is_unit(cell: str) -> bool:
     unit = r"[munk\u00b5]?(s|V|A|N|Nm|m|W|Hz)|(second|volt|ampere|amp)s?|rad(/s)?|deg|rpm|\u00b0C?"
-    return re.fullmatch(rf"|[(\[].*[)\]]|{unit}", cell, re.IGNORECASE) is not None
+    return re.fullmatch(rf"|-|[(\[].*[)\]]|{unit}", cell, re.IGNORECASE) is not None

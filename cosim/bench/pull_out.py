@@ -45,14 +45,19 @@ def _pull_out(
     settings = {"current": current, "microsteps": _MICROSTEPS}
     driver = sim.add(StepperDriver("driver", "supply", "0", *phases, "0", "0", **settings))
     ratio = abs(motor.gear_ratio)
-    for share in np.linspace(0.0, 1.0, 4 * _SWINGS):
+    load = sim["load"]
+    # A damper carries it through its resonances, and is let go before the test.
+    load.damping = 0.5 * ratio**2 * motor.inertia * math.tau / swing
+    for share in np.minimum(np.linspace(0.0, 1.2, 2 * _SWINGS), 1.0):
         driver.step_rate = share * speed * ratio * motor.steps_per_rev * _MICROSTEPS / math.tau
-        sim.run(0.25 * swing)
+        load.speed = share * math.copysign(speed, motor.gear_ratio)
+        sim.run(0.5 * swing)
+    load.damping = 0.0
     held = 0.0
-    for load in np.linspace(0.0, 1.2 * ratio * motor.kt * current, _INCREMENTS):
-        sim["load"].friction = load
+    for torque in np.linspace(0.0, 1.2 * ratio * motor.kt * current, _INCREMENTS):
+        load.friction = torque
         sim.run(0.5 * swing)
         if motor.lost_steps:
             break
-        held = load
+        held = torque
     return held

@@ -32,9 +32,11 @@ class LoadDrum(cs.ComponentLogic):
     joint: cs.Rigidbody
     damping: float = cs.command(0.0, unit="N*m*s/rad")
     friction: float = cs.command(0.0, unit="N*m")
+    speed: float = cs.command(0.0, unit="rad/s", doc="towards which it damps")
 
     def physics_update(self, delta: float) -> None:
         self.joint.apply_joint_damping(self.damping)
+        self.joint.apply_torque(self.damping * self.speed)
         self.joint.apply_joint_friction(self.friction)
 
 

@@ -108,6 +108,7 @@ def test_logs_are_read_as_scopes_and_spreadsheets_save_them(tmp_path, text, enco
         ("", "not a table"),
         ("a,b\nc,d\n", "no two rows"),
         ("t,u\n0,1\n1,x\n2,3\n3,4\n4,5\n", "csv:3"),
+        ("t,u,w\nn/a,1,2\n1,2,3\n2,3,4\n3,4,5\n", "csv:2"),
     ],
 )
 def test_a_broken_log_is_refused(tmp_path, text, message):

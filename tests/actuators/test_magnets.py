@@ -69,11 +69,11 @@ def relay_circuit(clamp, **figures):
 
 @pytest.mark.parametrize("more", [{}, {"inductance_open": 1.15, "inductance_closed": 2.29}])
 def test_relay_contacts_break_before_they_make_at_the_stated_times(more):
-    result = relay_circuit(1e4, pull_in_time="10ms", drop_out_time="5ms", **more)
+    result = relay_circuit(1e4, pull_in_time="10ms", drop_out_time="7ms", **more)
     made, rested = result["v(no)"] > 6, result["v(nc)"] > 6
     assert rested[0] and not (made & rested).any() and (~made & ~rested).any()
     assert first_time(result, made) == pytest.approx(0.010, rel=0.02)
-    assert first_time(result, rested, after=0.1) - 0.1 == pytest.approx(0.005, rel=0.02)
+    assert first_time(result, rested, after=0.1) - 0.1 == pytest.approx(0.007, rel=0.02)
 
 
 def test_a_delay_that_the_coil_cannot_meet_warns():
