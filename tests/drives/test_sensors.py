@@ -37,6 +37,17 @@ def test_quadrature_edges_fall_on_the_counts_and_decode_to_them(speed):
     assert decoded == encoder.count == math.copysign(191, speed)
 
 
+def test_quadrature_makes_no_false_edge_when_a_motor_reverses():
+    motor = cs.DCMotor("M1", "m", "0", joint="j", resistance=0.01, kt=1)
+    encoder = cs.Encoder("E1", "vcc", "0", "a", "b", joint="j", counts=20_000)
+    sine = cs.VoltageSource("V2", "m", "0", cs.Sine(0, 12, 40))
+    result = rig(cs.Revolute, 0, sine, motor, encoder).run(0.1)
+    travel = np.abs(np.diff(result["j.position"])).sum() * 20_000 / math.tau
+    reversals = 8
+    count = len(edges(result, "v(a)")) + len(edges(result, "v(b)"))
+    assert count == pytest.approx(travel, abs=reversals)
+
+
 def test_encoder_takes_pins_or_none_on_a_netlist_line(tmp_path):
     (tmp_path / "e.cir").write_text(
         "t\nV1 vcc 0 5\nXE1 encoder joint=axle\nXE2 vcc 0 a b encoder joint=axle\n"
