@@ -128,11 +128,18 @@ def _contents(value: Any) -> Iterator[Any]:
         yield from (
             item for item in vars(value).items() if item[0][:2] != "__" or callable(item[1])
         )
-    elif hasattr(value, "__dict__") and not isinstance(value, type | types.FunctionType) and (
-        is_own(type(value).__module__) or is_users(type(value).__module__)
-        or isinstance(value, types.SimpleNamespace)
-    ):  # fmt: skip
+    elif _is_description(value):
         yield type(value)
-        yield from (item for item in vars(value).items() if item[0] not in _CIRCUMSTANCES)
+        for name, item in vars(value).items():
+            is_cache = isinstance(getattr(type(value), name, None), functools.cached_property)
+            if name not in _CIRCUMSTANCES and not is_cache:
+                yield name, item
     else:
         yield getattr(value, "__name__", None) if callable(value) else None
+
+
+def _is_description(value: Any) -> bool:
+    """Say whether an object is made of its attributes, unlike a library's or a function."""
+    module = type(value).__module__
+    is_known = is_own(module) or is_users(module) or isinstance(value, types.SimpleNamespace)
+    return is_known and hasattr(value, "__dict__") and not isinstance(value, type)
