@@ -290,6 +290,7 @@ class Runtime:
         """Say so if nothing moved, or if a step that the user fixed has cost accuracy."""
         found = {
             "still": "" if self.mounted else self.engine.stillness(),
+            "coarse": self.engine.coarsening(),
             "edges": messages.missed_edges(self.exchange),
             "exchange": messages.straying(self.exchange, self._to_circuit, self.settings.forced_by),
         }
