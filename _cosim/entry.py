@@ -7,6 +7,7 @@ fingerprint of what went into it; loading one needs llvmlite but not numba.
 
 import contextlib
 import functools
+import gc
 import hashlib
 import importlib.metadata
 import os
@@ -55,17 +56,30 @@ def bounds_check_everywhere() -> bool:
 
 def entry_point(function: Callable[..., Any], *classes: type[Record], label: str) -> int:
     """Return the address of an engine kernel, compiled for records of these classes."""
-    return _engine_entry(function, classes, label)
+    return _load(_engine_key(function, classes), [(function, classes)], label)[0]
 
 
 @functools.cache
-def _engine_entry(function: Any, classes: tuple[type[Record], ...], label: str) -> int:
-    return entry_points([(function, classes)], label)[0]
+def _engine_key(function: Any, classes: tuple[type[Record], ...]) -> str:
+    return _key([(function, classes)])
+
+
+def is_cached(function: Callable[..., Any], *classes: type[Record]) -> bool:
+    """Say whether an engine kernel can be had without compiling it."""
+    key = _engine_key(function, classes)
+    return key in _loaded or (cache_folder() / f"{key}.bin").exists()
+
+
+def _key(requests: Sequence[Request]) -> str:
+    return fingerprint([_toolchain(), bounds_check_everywhere(), *requests])[:40]
 
 
 def entry_points(requests: Sequence[Request], label: str) -> list[int]:
     """Compile functions together, or load them, and return their addresses."""
-    key = fingerprint([_toolchain(), bounds_check_everywhere(), *requests])[:40]
+    return _load(_key(requests), requests, label)
+
+
+def _load(key: str, requests: Sequence[Request], label: str) -> list[int]:
     with _lock:
         if key not in _loaded:
             path = cache_folder() / f"{key}.bin"
@@ -93,7 +107,13 @@ def _compile(requests: Sequence[Request], label: str) -> MachineCode:
     print(f"cosim: compiling {label} (once; it is cached for later runs)", file=sys.stderr)
     from _cosim.compiler import compile_together
 
-    return compile_together(requests)
+    was_collecting = gc.isenabled()
+    gc.disable()  # compiling makes millions of objects, and little garbage
+    try:
+        return compile_together(requests)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _read(path: Path) -> MachineCode | None:

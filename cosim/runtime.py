@@ -42,6 +42,7 @@ from cosim.loops import CompiledControllers
 from cosim.mounting import MountedParts
 from cosim.recorder import Recorder
 from cosim.signals import Signals, signal_name
+from cosim.warming import second_compiler
 from cosim.worker import Worker
 from physics.model import Model
 from physics.options import Options
@@ -75,6 +76,11 @@ class Runtime:
         self, circuit: Circuit, model: Model | None, options: Options, settings: Settings
     ) -> None:
         self.settings, self.options = settings, options
+        with second_compiler(has_contact=bool(model and model.geoms)):
+            self._build(circuit, model)
+
+    def _build(self, circuit: Circuit, model: Model | None) -> None:
+        settings, options = self.settings, self.options
         self.parts = [p for e in circuit if isinstance(e, Component) for p in e.family()]
         self._gates = Gate(phase=contract.IDLE), Gate(phase=contract.IDLE)
         for part in self.parts:
