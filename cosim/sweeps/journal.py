@@ -130,7 +130,7 @@ def _contents(value: Any) -> Iterator[Any]:
         )
     elif _is_description(value):
         yield type(value)
-        for name, item in vars(value).items():
+        for name, item in _kept(value).items():
             is_cache = isinstance(getattr(type(value), name, None), functools.cached_property)
             if name not in _CIRCUMSTANCES and not is_cache:
                 yield name, item
@@ -143,3 +143,8 @@ def _is_description(value: Any) -> bool:
     module = type(value).__module__
     is_known = is_own(module) or is_users(module) or isinstance(value, types.SimpleNamespace)
     return is_known and hasattr(value, "__dict__") and not isinstance(value, type)
+
+
+def _kept(value: Any) -> dict[str, Any]:
+    state = value.__getstate__()
+    return state if isinstance(state, dict) else vars(value)
