@@ -116,10 +116,11 @@ class CircuitSide:
         _columns(self.meter, "store_plus store_minus store_size", self._stores)
 
     def start(self) -> None:
-        """Begin metering, once the first time point is known."""
+        """Begin metering afresh, once the first time point is known."""
         solver, layout, meter = self._engine.solver, self._engine.layout, self.meter
         heated = {part for part, column in self.keeper.accounts if column == "heat"}
-        windings = []
+        windings, self._windings = [], []
+        self.totals.values[:] = 0.0
         for owner, unknown, k, row, diagonal, _, first, size in self._hook_rows(branches=True):
             column = solver.state.held[row - k * size + k :: size][:size]
             unknowns = solver.hooks.unknown[first : first + size]
@@ -131,7 +132,7 @@ class CircuitSide:
         solver.meter = entry_point(meter_circuit, CircuitMeter, Solver, label="the energy meter")
         solver.meter_record = address_of(meter)
         self._stored_at_start = self.stored()
-        self._stored_offset -= self._stored_at_start
+        self._stored_offset = -self._stored_at_start
         meter.books.last[:] = np.nan
         self._call(AT_REST)
         self._call(AT_PUBLISHED)

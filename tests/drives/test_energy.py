@@ -166,6 +166,14 @@ def test_changing_parameters_leaves_no_remainder():
     assert sim.run(0.05).energy.remainder < 1e-3
 
 
+def test_a_change_after_a_reading_but_before_the_run_starts_the_ledger_afresh():
+    charged = cs.Capacitor("C1", "n", "0", 1e-3, initial_voltage=1)
+    sim = simulate(charged, cs.Resistor("R1", "n", "0", 1))
+    sim.read("v(n)")
+    charged.capacitance = 2e-3
+    assert sim.run(0.02).energy["C1"].stored == pytest.approx(-1e-3, rel=1e-3)
+
+
 class Heater(cs.Component):
     pins = ("plus", "minus")
     ohms: float = cs.param(10.0)
