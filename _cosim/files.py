@@ -23,11 +23,14 @@ def read_text(path: str | os.PathLike[str]) -> str:
     if len(data) > MAX_BYTES:
         raise ModelError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB. Split it.")
     # Model cards look like noise to the library, and vendors' comments come in any code page.
-    encodings = ["utf_8", "cp1252", "utf_16", "utf_16_le", "latin_1"]
-    match = from_bytes(data, cp_isolation=encodings, threshold=10.0).best()
-    if match is None:
-        raise ModelError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
-    return str(match)
+    encodings = ["utf_8", "cp1252", "latin_1", "utf_16", "utf_16_le"]
+    matches = from_bytes(data, cp_isolation=encodings, threshold=10.0)
+    # Its ranking goes by language, which a lone micro sign misleads; ours is the order above.
+    possible = {name for match in matches for name in match.could_be_from_charset}
+    for text in (data.decode(name) for name in encodings if name in possible):
+        if "\0" not in text:
+            return text.removeprefix("\ufeff")
+    raise ModelError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
 
 
 @contextmanager
