@@ -134,7 +134,9 @@ class MountedParts:
 
     def recover(self, status: int) -> bool:
         """Give a step what it stopped for, if that can be given; it must then be done again."""
-        return self.world._recover(status)
+        recovered = self.world._recover(status)
+        self.job.run_mechanism = self.world._entry
+        return recovered
 
     def failure(self, status: int) -> BaseException:
         job = self.job

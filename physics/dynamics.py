@@ -142,13 +142,22 @@ def find_forces(m: Mechanism, force: Floats) -> None:
         force[dof] = loads.effort[body] - loads.damping[body] * m.dofs.start_v[dof] - bias
 
 
-@kernel
-def find_mass_matrix(m: Mechanism) -> None:
-    """Fill M + w h D + h^2 K / 4, where K is the actuators' stiffness (the trapezoid rule).
+@inline_kernel
+def damped_inertia(m: Mechanism, body: int, inertia: float) -> float:
+    """Return M + w h D + h^2 K / 4 for a joint, with its rotors and its actuators' stiffness K.
 
     With z = h D / M, the weight w = (1 + z) / (2 + z) is the midpoint rule for light damping and
     backward Euler for heavy, so that damping is of second order and never overshoots.
     """
+    inertia += m.loads.rotor_reflected[body]
+    drag = m.step * m.loads.damping[body]
+    if drag > 0.0:
+        inertia += drag * (inertia + drag) / (2.0 * inertia + drag)
+    return inertia + 0.25 * m.step * m.step * m.loads.stiffness[body]
+
+
+@kernel
+def find_mass_matrix(m: Mechanism) -> None:
     tree, spatial, loads, dofs = m.tree, m.subtrees, m.loads, m.dofs
     for body in range(len(tree.parent)):
         spatial.mass[body] = m.inertias.mass[body]
@@ -173,11 +182,7 @@ def find_mass_matrix(m: Mechanism) -> None:
             m.mass_matrix[entry] = value
             other = tree.dof_parent[other]
         if tree.kind[body] == REVOLUTE or tree.kind[body] == PRISMATIC:
-            inertia = m.mass_matrix[first] + loads.rotor_reflected[body]
-            drag = m.step * loads.damping[body]
-            if drag > 0.0:
-                inertia += drag * (inertia + drag) / (2.0 * inertia + drag)
-            m.mass_matrix[first] = inertia + 0.25 * m.step * m.step * loads.stiffness[body]
+            m.mass_matrix[first] = damped_inertia(m, body, m.mass_matrix[first])
 
 
 @kernel

@@ -15,6 +15,7 @@ from _cosim.units import format_quantity
 from physics.checks import vector
 from physics.joint_loads import read_joints
 from physics.joints import PRISMATIC, REVOLUTE, Prismatic, Revolute
+from physics.lone_joints import has_only_lone_joints, read_lone_joints, run_lone_joints
 from physics.model import Model
 from physics.rigidbody import Rigidbody
 from physics.state import (
@@ -69,16 +70,22 @@ class World:
         self.options = copy.copy(model.options)
         self._gate = Gate(phase=contract.IDLE)
         self._mechanism = make_mechanism(model, [*range(len(model.body_names)), *_extra_handles])
-        self._entry = entry_point(run_mechanism, Mechanism, label="the rigid-body engine")
-        self._mechanism.run = self._entry
-        if _reads_joints:
-            self._mechanism.read_joints = entry_point(read_joints, Mechanism, label="joint loads")
+        needs_solver = bool(model._may_collide() or model._couplings or model._description._loops)
+        self._reads_joints = _reads_joints
+        self._choose_engine(has_only_lone_joints(model) and not needs_solver)
         self._sensors = _sensors
         self._contact: ContactEngine | None = None
         self._options_taken: dict[str, Any] | None = None
         self._run(REFRESH)
-        if model._may_collide() or model._couplings or model._description._loops:
+        if needs_solver:
             self._recover(NEEDS_SOLVER)
+
+    def _choose_engine(self, is_lone: bool) -> None:
+        run, read = (run_lone_joints, read_lone_joints) if is_lone else (run_mechanism, read_joints)
+        self._is_lone, m = is_lone, self._mechanism
+        self._entry = m.run = entry_point(run, Mechanism, label="the rigid-body engine")
+        if self._reads_joints:
+            m.read_joints = entry_point(read, Mechanism, label="the loads on joints")
 
     @property
     def nu(self) -> int:
@@ -165,6 +172,7 @@ class World:
         if status == NEEDS_SOLVER:
             from physics.contact.engine import ContactEngine
 
+            self._choose_engine(is_lone=False)
             self._contact = ContactEngine(self.model, self._mechanism, self._sensors)
             self._contact.take_options(self.options)
         elif status in (NEEDS_FEATURES, NEEDS_ROWS) and self._contact:
@@ -177,9 +185,10 @@ class World:
         self._take_options()
         self._mechanism.task = task
         while (status := call(self._entry, self._mechanism, 0)) != OK:
+            has_begun = not self._is_lone
             if not self._recover(status):
                 raise self._failure(status)
-            self._mechanism.task = RESUME
+            self._mechanism.task = RESUME if has_begun else task
 
     def _failure(self, status: int, driven_by: str = "") -> Exception:
         if status == DETECTION_FAILED and self._contact and self._contact.detector:

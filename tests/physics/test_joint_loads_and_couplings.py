@@ -243,3 +243,48 @@ def test_excluded_bodies_pass_through_each_other():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(cs.CosimError, match=message):
         mistake(two_shafts())
+
+
+@pytest.mark.parametrize("kind", [cs.Revolute, cs.Prismatic])
+def test_a_lone_joint_moves_as_it_would_in_a_larger_mechanism(kind):
+    """A free body far away takes the mechanism off the scalar path, and changes nothing else."""
+    traces = []
+    for has_company in (False, True):
+        builder = cs.ModelBuilder()
+        base = builder.add_body("base", fixed=True, quat=quat("y", 40))
+        joint = kind("j", (1, 2, 0), limits=(-0.3, 0.4), damping=0.1, friction=0.2, velocity=8)
+        inertia = {"mass": 1, "com": (0.1, 0.2, 0.3), "inertia": (0.02, 0.03, 0.04)}
+        base.add_child("it", joint, quat=quat("x", 70), **inertia)
+        builder.add_actuator(cs.PositionActuator("j", gains=(0, 30, 0)))
+        if has_company:
+            builder.add_body("other", mass=1, inertia=1)
+        world = cs.World(builder.build())
+        it = world.body("it")
+        it.apply_force((1, -2, 3))
+        it.apply_torque((0.3, 0.2, -0.1))
+        traces.append(trace(world, 400, lambda it=it: (it.joint_position, it.joint_velocity)))
+    assert traces[0][:, 0].max() == 0.4
+    assert traces[0] == approx(traces[1], abs=1e-9)
+
+
+class ClutchPlates(cs.ComponentLogic):
+    joint: cs.Rigidbody
+    other_joint: cs.Rigidbody
+
+    def physics_update(self, delta):
+        if self.time > 0.1:
+            self.joint.couple_joint(self.other_joint, friction=0.03)
+
+
+class LateClutch(cs.Component):
+    component_logic = ClutchPlates
+
+
+def test_a_part_may_couple_joints_in_the_middle_of_a_run():
+    sim = cs.Simulation(model=two_shafts(1e-4, 3e-4).build())
+    sim.add(LateClutch("K1", joint="out", other_joint="in"))
+    sim.joint("in").spin_rate = 100.0
+    sim.run(0.2)
+    assert sim.read("out.velocity") == approx(10, rel=2e-3)
+    sim.run(0.3)
+    assert (sim.read("in.velocity"), sim.read("out.velocity")) == approx((25, 25))
