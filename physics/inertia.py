@@ -26,7 +26,7 @@ def mass_properties(body: "Body") -> tuple[float, NDArray[np.float64], NDArray[n
     total = sum(mass for mass, _, _ in pieces)
     inertia = np.zeros((3, 3))
     if total > 0:
-        middle = sum(mass * where for mass, where, _ in pieces) / total
+        middle = np.sum([mass * where for mass, where, _ in pieces], axis=0) / total
         for mass, where, unit_inertia in pieces:
             arm = where - middle
             inertia += mass * (unit_inertia + arm @ arm * np.eye(3) - np.outer(arm, arm))

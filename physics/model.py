@@ -96,7 +96,7 @@ class Model:
             self.start_q.append(joint.position)
             velocity = [joint.velocity]
         elif joint.kind == FLOATING:
-            arm, spin = rotate(quat, com), body.angular_velocity
+            arm, spin = rotate(quat, tuple(com)), body.angular_velocity
             self.start_q += [*(origin + arm), *quat]
             velocity = [*(body.linear_velocity + cross(spin, arm)), *spin]
         self._rows.append(row)

@@ -287,8 +287,8 @@ class Rigidbody(Record):
             changes.get(name, getattr(self, name))
             for name in ("position", "orientation", "linear_velocity", "angular_velocity")
         )
-        arm: Vec = rotate(quat, get(tree.com, self._body))
-        self._set_state([*(origin + arm), *quat], [*(velocity + cross(spin, arm)), *spin])
+        arm = np.array(rotate(tuple(quat), get(tree.com, self._body)))
+        self._set_state([*(origin + arm), *quat], [*(velocity + np.cross(spin, arm)), *spin])
 
     def _set_state(self, q: list[float], v: list[float]) -> None:
         if not self._gate.phase & (contract.IDLE | contract.INITIALIZE):

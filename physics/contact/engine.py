@@ -80,7 +80,7 @@ class ContactEngine:
         hinges = np.count_nonzero(tree.axis.any(axis=1))
         couplers = np.count_nonzero(tree.axis[mechanism.pushes.body].any(axis=1))
         most_of_joints = 3 * hinges + 2 * couplers + len(solver.loops.body)
-        self._resize(most_of_joints + max(16, model.capacity.features))
+        self._resize(int(most_of_joints) + max(16, model.capacity.features))
         if self.detector and np.isfinite(solver.materials.hardness).any():
             solver.soften = entry_point(soften, Solver, label="the soft surfaces")
         mechanism.solve = entry_point(solve_step, Solver, label="the contact solver")
@@ -113,8 +113,8 @@ class ContactEngine:
         detector = Detector(
             model.geoms,
             model.geom_bodies,
-            model.tree.parent,
-            model.tree.kind == FIXED,
+            model.tree.parent.tolist(),
+            (model.tree.kind == FIXED).tolist(),
             [*model._description._exclusions, *excluded],
         )
         detector.bind(
@@ -179,8 +179,15 @@ class ContactEngine:
         )
         return [
             Contact(
-                *(names[f.body_a[k]], names[f.body_b[k]], geoms[f.geom_a[k]], geoms[f.geom_b[k]]),
-                *(points_a[k], points_b[k], normals[k], float(f.gap[k]), forces[k]),
+                names[f.body_a[k]],
+                names[f.body_b[k]],
+                geoms[f.geom_a[k]],
+                geoms[f.geom_b[k]],
+                points_a[k],
+                points_b[k],
+                normals[k],
+                float(f.gap[k]),
+                forces[k],
             )
             for k in range(f.count)
         ]
