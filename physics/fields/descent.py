@@ -13,7 +13,6 @@ from physics.fields.scene import Probe, in_other, onto_own
 from physics.spatial import Vec, add, dot, get, norm, scale, sub
 
 RANGE = 1.5  # spacings that a point may slide, so that an extended contact keeps its width
-_DOUBT = 0.8  # spacings at the end of that range that are left to other seeds
 _LIFT = 0.01  # spacings: b
 _LEVEL = 5e-5  # a slope that counts as none
 _STEPS = 9
@@ -55,6 +54,7 @@ def descend(
 ) -> tuple[float, Vec, float, Vec]:
     """Return the slope where a seed comes to rest, that point, its gap, and the other's normal."""
     spacing = probe.solids.spacing[probe.own]
+    left_to_others = RANGE * spacing - probe.solids.cover[probe.own]
     p, length, on_crease = seed, math.inf, False
     crease = _FACET if probe.solids.is_faceted[probe.other] else _CREASE
     downhill = slope_at(probe, p, g)
@@ -62,7 +62,7 @@ def descend(
         slope, room = norm(downhill), RANGE * spacing - norm(sub(p, seed))
         if slope < _LEVEL or room < 0.05 * spacing:
             break
-        if f > limit and f - slope * min(room - _DOUBT * spacing, 3.0 * length) > limit:
+        if f > limit and f - slope * min(room - left_to_others, 3.0 * length) > limit:
             return math.inf, p, f, g
         before = f
         if probe.solids.is_faceted[probe.own] and step >= 2 and not on_crease:

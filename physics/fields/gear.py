@@ -29,10 +29,10 @@ def gear(point: Array, parameters: Array) -> Sloped:
     period, base, half_tooth = parameters[1], parameters[2], parameters[3]
     r = length(point[0], point[1])
     angle = angle_of(point[0], point[1]) - parameters[0]
-    angle -= period * np.floor(angle / period + 0.5)
+    angle -= period * np.floor(angle * (1.0 / period) + 0.5)
     side, angle = math.copysign(1.0, angle), abs(angle)
     if r > base:
-        roll = math.sqrt(r * r - base * base) / base
+        roll = math.sqrt(r * r - base * base) * (1.0 / base)
         distance = base * (angle - half_tooth + roll - angle_of(1.0, roll))
         flank = (distance, base * roll / r, side * base / r, 0.0)
     else:

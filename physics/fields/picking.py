@@ -9,7 +9,6 @@ from physics.fields.seeds import AT_CORNER
 from physics.meshes.tree import after_branch
 from physics.spatial import dot, get, norm, sub
 
-COVER = 0.7  # spacings: a seed stands for the surface this far around it
 _PATCH = 3.0  # spacings: the radius of a patch
 _SAME_WAY = 0.75  # the cosine between the normals of seeds that compete in a patch
 _OUTWARD = 1e-5  # per metre from the middle: of level seeds, the outermost wins
@@ -76,7 +75,7 @@ def _walk(search: Search, least_rank: int) -> None:
     search.picks, node, patch, patch_start = 0, 1, 0, 0
     while node:
         row = solids.first_node[own] + node
-        reach = search.limit + COVER * spacing + solids.node_radius[row]
+        reach = search.limit + solids.cover[own] + solids.node_radius[row]
         if (
             solids.node_rank[row] >= least_rank
             and clearance(probe, get(solids.node_centre, row), reach, True) <= reach
@@ -103,7 +102,7 @@ def _try_seed(search: Search, seed: int, patch_start: int) -> None:
     """Let a seed take the place of a farther one that faces the same way in its patch."""
     probe = search.probe
     solids, p = probe.solids, get(probe.solids.point, seed)
-    reach = search.limit + COVER * solids.spacing[probe.own]
+    reach = search.limit + solids.cover[probe.own]
     value = clearance(probe, p, reach, False)
     if value > reach:
         return

@@ -27,7 +27,9 @@ class Solids(Record):
     steepest: Floats
     gentlest: Floats
     spacing: Floats  # m
+    cover: Floats  # m
     radius: Floats  # m, half the diagonal of its bounds
+    girth: Floats  # m, the farthest that it reaches from its z axis
     ball_radius: Floats  # m
     is_exact: Flags
     is_faceted: Flags
@@ -67,6 +69,8 @@ def pack(solids: Sequence[Solid], of_geom: Any) -> Solids:
             | {
                 "data": address_of(solid.field.data),
                 "spacing": spacing,
+                "girth": np.hypot(*points.T[:2]).max() + 0.25 * solid.seeds.cover,
+                "cover": solid.seeds.cover,
                 "radius": np.linalg.norm(solid.high - solid.low) / 2,
                 "first_seed": seed_count,
                 "seed_count": len(points),
@@ -179,7 +183,8 @@ def clearance(probe: Probe, p: Vec, limit: float, is_rough: bool) -> float:
         min(max(q[2], low[2]), high[2]),
     )
     outside = dot(sub(q, held), sub(q, held))  # m^2
-    if outside > limit * limit:
+    girth = solids.girth[other] + limit
+    if outside > limit * limit or q[0] * q[0] + q[1] * q[1] > girth * girth:
         return math.inf
     probe.query.limit, probe.query.is_rough = limit, is_rough
     if solids.is_exact[other]:

@@ -18,7 +18,7 @@ from physics.collision.pair import (
 )
 from physics.fields.descent import EDGE_SLOPE, RANGE, descend, slope_at
 from physics.fields.offering import FLAT, offer_contacts
-from physics.fields.picking import COVER, Search, pick_seeds
+from physics.fields.picking import Search, pick_seeds
 from physics.fields.scene import in_other, look_from
 from physics.fields.seeds import ON_EDGE, ON_FACE
 from physics.geometry.shape import FIELD
@@ -62,13 +62,12 @@ def find_contacts(pair: Pair, search: Search) -> int:
 @kernel
 def _refine_picks(search: Search, own: Piece, is_a: bool) -> None:
     probe, solids = search.probe, search.probe.solids
-    spacing = solids.spacing[probe.own]
     # The nearest point that came to no rest, and the deepest whichever way it faces.
     deepest, unsettled, stray = math.inf, (ZERO, math.inf, ZERO), (ZERO, 0.0, ZERO)
     for k in range(search.contacts):
         deepest = min(deepest, search.gap[k])
     for k in range(search.picks):
-        if search.pick_value[k] > search.limit + COVER * spacing:
+        if search.pick_value[k] > search.limit + solids.cover[probe.own]:
             break
         stays = search.pick_seed[k] < 0
         seed = -1 - search.pick_seed[k] if stays else search.pick_seed[k]
@@ -124,7 +123,7 @@ def _is_covered(
     A sharp seed that is level with that minimum is not: it marks the border of a wide contact.
     """
     point, normal = _in_world(own, is_a, p, gap, g)
-    k = _neighbour(search, point, normal, (RANGE if on_face else COVER) * search.fine, 0.9)
+    k = _neighbour(search, point, normal, (RANGE if on_face else 0.5 * RANGE) * search.fine, 0.9)
     above = (-1e-6 if on_face else FLAT) * search.fine
     return k >= 0 and search.slope[k] < FLAT and gap > search.gap[k] + above
 

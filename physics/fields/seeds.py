@@ -22,6 +22,11 @@ class Seeds(NamedTuple):
     ranks: NDArray[np.int64]  # (n,) ON_FACE, ON_EDGE or AT_CORNER
     spacing: float  # m
 
+    @property
+    def cover(self) -> float:
+        """How far around it a seed stands for the surface, in m. Fine features crowd them."""
+        return 0.8 * self.spacing * min(1.0, _SQUARES / len(self.points)) ** 0.5
+
 
 class Solid(NamedTuple):
     """A shape as the search for contacts sees it."""
