@@ -12,7 +12,9 @@ from _cosim.native import inline_kernel, kernel
 from physics.checks import vector
 from physics.fields.field import Array
 from physics.fields.sdf import SDF, register_sdf
-from physics.fields.seeds import Solid
+from physics.fields.seeds import Solid, onto, seeds_on_triangles
+from physics.geometry.shape import Points, Triangles
+from physics.meshes.revolve import revolved
 
 
 class BuiltIn(SDF):
@@ -70,7 +72,24 @@ def _bowl_bounds(parameters: Array) -> Any:
     return around_z(widest + thickness, -radius - thickness, height + thickness)
 
 
-class Torus(BuiltIn):
+class Turned(BuiltIn):
+    """A true distance to a surface of revolution. It needs no grid, however thin it is."""
+
+    def to_mesh(self) -> tuple[Points, Triangles]:
+        return revolved(*self._outline())
+
+    def _outline(self) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+    def _make_solid(self) -> Solid:
+        label = f"SDF {self!r}"
+        low, high = self._given_bounds(label)
+        field = self._recipe.compiled.field(label, self._vector, (high - low).max())
+        seeds = onto(field, seeds_on_triangles(*self.to_mesh(), is_faceted=False))
+        return Solid(field, seeds, low, high, is_exact=False, is_curved=True)
+
+
+class Torus(Turned):
     """A ring about z: a circle of `radius1`, thickened by `radius2`, in m."""
 
     _recipe = register_sdf(
@@ -89,8 +108,12 @@ class Torus(BuiltIn):
             raise self._refuse("radius2 is the tube's and cannot exceed radius1. Swap them.")
         self._set_up(sizes, **sizes)
 
+    def _outline(self) -> tuple[Array, Array]:
+        (ring, tube), angles = self._vector, np.linspace(0, 2 * np.pi, 96, endpoint=False)
+        return ring + tube * np.cos(angles), tube * np.sin(angles)
 
-class Bowl(BuiltIn):
+
+class Bowl(Turned):
     """The shell of a sphere below z = `height`, with a round rim. `thickness` is half its wall."""
 
     _recipe = register_sdf(
@@ -98,7 +121,6 @@ class Bowl(BuiltIn):
         {"height": None, "radius": None, "thickness": None},
         name="Bowl",
         bounds=_bowl_bounds,
-        detail=lambda p: 2.2 * p[2],
     )._recipe
 
     def __init__(
@@ -115,3 +137,13 @@ class Bowl(BuiltIn):
                     f"{name} is {sizes[name]:g} m; keep it under the radius, {sizes['radius']:g} m."
                 )
         self._set_up(sizes, **sizes)
+
+    def _outline(self) -> tuple[Array, Array]:
+        """Up the outside from the axis, over the rim, and down the inside."""
+        height, radius, thickness = self._vector
+        rim = math.acos(-height / radius)  # from straight down
+        up = np.linspace(0, rim, 64)
+        middle = np.concatenate([up, np.full(15, rim), up[::-1]])
+        normal = np.concatenate([up, rim + np.linspace(0, np.pi, 17)[1:-1], up[::-1] + np.pi])
+        r = radius * np.sin(middle) + thickness * np.sin(normal)
+        return np.where(middle > 0, r, 0), -radius * np.cos(middle) - thickness * np.cos(normal)

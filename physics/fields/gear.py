@@ -79,7 +79,7 @@ class Gear(BuiltIn):
         pressure_angle: float | str = math.radians(20),
         backlash: float | str | None = None,
     ) -> None:
-        count = Declaration("param", kind=int, limits=(6, 400)).convert(teeth, "Gear teeth")
+        count = Declaration("param", kind=int, limits=(6, 200)).convert(teeth, "Gear teeth")
         if module is None:
             m = read_positive(2.8 if diameter is None else diameter, "m", "Gear diameter") / count
         elif diameter is None:

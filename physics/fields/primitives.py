@@ -78,7 +78,7 @@ def _make_solid(shape: Shape, x: float, y: float, z: float) -> Solid:
     entry = entry_point(primitive_distance, Query, Primitive, label="the primitives' fields")
     field = Field(repr(shape), entry, Primitive(kind=shape._kind, x=x, y=y, z=z))
     if shape._kind == PLANE:  # it has no seed of any rank
-        seeds = Seeds(np.zeros((1, 3)), np.eye(3)[2:], np.zeros(1, np.int64), math.inf)
+        seeds = Seeds(np.zeros((1, 3)), np.eye(3)[2:], np.zeros(1, np.int64), math.inf, math.inf)
     else:
         seeds = onto(field, seeds_on_triangles(*shape.to_mesh(), is_faceted=shape._kind == BOX))
     return Solid(field, seeds, *shape.bounds(), ball_radius=x if shape._kind == SPHERE else 0.0)

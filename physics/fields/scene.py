@@ -54,7 +54,7 @@ def pack(solids: Sequence[Solid], of_geom: Any) -> Solids:
     pools: list[tuple[Any, ...]] = []
     seed_count = node_count = 0
     for solid in solids:
-        points, normals, ranks, spacing = solid.seeds
+        points, normals, ranks, spacing, _ = solid.seeds
         leaves = leaf_count(len(points), _SEEDS_IN_LEAF)
         order = tree_order(points, leaves)
         points = points[order]

@@ -13,7 +13,7 @@ from physics.fields.contour import MOST_NODES, Contour, Grid, contour, sample_gr
 from physics.fields.field import Array, Field
 from physics.fields.finder import SeededShape, read_points
 from physics.fields.functions import CompiledFunction, Function
-from physics.fields.seeds import Seeds, Solid, spacing_for, thin_out
+from physics.fields.seeds import Seeds, Solid, face_normals, spacing_for, thin_out
 from physics.geometry.shape import FIELD, Points, Triangles
 
 _CELLS = 56  # along each edge of a cube as large as the shape's bounds
@@ -93,7 +93,9 @@ class SDF(SeededShape):
         self._contour: Contour = contour(field, grid)
         vertices, faces, normals, planes = self._contour
         survey.check_bounds(field, low, high, vertices, slack=0.1 * grid.cell)
-        seeds = thin_out(Seeds(vertices, normals, planes, spacing_for(vertices, faces)))
+        area = face_normals(vertices, faces)[1].sum()
+        spacing = spacing_for(area, 3 * self._detail(label))
+        seeds = thin_out(Seeds(vertices, normals, planes, spacing, area))
         return Solid(field, survey.on_surface(field, seeds), low, high, False, is_curved=True)
 
     def _given_bounds(self, label: str) -> tuple[Array, Array]:
@@ -112,13 +114,17 @@ class SDF(SeededShape):
             )
         return low, high
 
+    def _detail(self, label: str) -> float:
+        if (detail := self._recipe.detail) is None:
+            return np.inf
+        detail = detail(self._vector.copy()) if callable(detail) else detail
+        return read_positive(detail, "m", f"The detail of {label}")
+
     def _sample(self, field: Field, low: Array, high: Array) -> Grid:
         """Sample the field on a grid that is fine enough to find all of its surface."""
         label, extent = field.label, high - low
         cell = min(extent.prod() ** (1 / 3) / _CELLS, extent.min() / _FEWEST_CELLS)
-        if (detail := self._recipe.detail) is not None:
-            detail = detail(self._vector.copy()) if callable(detail) else detail
-            cell = min(cell, 0.5 * read_positive(detail, "m", f"The detail of {label}"))
+        cell = min(cell, 0.5 * self._detail(label))
         if np.prod(extent / cell + 4) > MOST_NODES:
             raise ModelError(
                 f"{label} is too large for its finest detail: finding its surface would take over "

@@ -12,7 +12,8 @@ from physics.fields.field import Array, Field
 
 ON_FACE, ON_EDGE, AT_CORNER = 1, 2, 3
 _SQUARES = 900  # the surface is as large as this many squares of the seeds' spacing
-_SCATTER = 8 * _SQUARES
+_FINEST = 0.25  # of that spacing, for a surface with fine features
+_SCATTER = 8  # points tried in each square
 _SHARP = np.cos(np.radians(20))
 
 
@@ -21,11 +22,12 @@ class Seeds(NamedTuple):
     normals: Array  # (n, 3); on an edge or a corner, the mean of those that meet
     ranks: NDArray[np.int64]  # (n,) ON_FACE, ON_EDGE or AT_CORNER
     spacing: float  # m
+    area: float  # m^2
 
     @property
     def cover(self) -> float:
         """How far around it a seed stands for the surface, in m. Fine features crowd them."""
-        return 0.8 * self.spacing * min(1.0, _SQUARES / len(self.points)) ** 0.5
+        return 0.8 * min(self.spacing, (self.area / len(self.points)) ** 0.5)
 
 
 class Solid(NamedTuple):
@@ -48,13 +50,15 @@ def face_normals(vertices: Array, faces: Any) -> tuple[Array, Array]:
     return _unit(doubled), 0.5 * np.linalg.norm(doubled, axis=1)
 
 
-def spacing_for(vertices: Array, faces: Any) -> float:
-    return float(np.sqrt(face_normals(vertices, faces)[1].sum() / _SQUARES))
+def spacing_for(area: float, feature: float) -> float:
+    """Return the spacing for a surface whose teeth or ridges are `feature` m apart."""
+    coarse = float(np.sqrt(area / _SQUARES))
+    return max(min(coarse, feature), _FINEST * coarse)
 
 
 def thin_out(seeds: Seeds, merit: Any = 0.0) -> Seeds:
     """Keep one seed of each cube and rough direction: the sharpest, and then the outermost."""
-    points, normals, ranks, spacing = seeds
+    points, normals, ranks, spacing, area = seeds
     low, high = points.min(axis=0), points.max(axis=0)
     cells = np.column_stack([(points - low) / spacing + 0.37, np.round(1.2 * normals) + 1])
     cells = cells.astype(np.int64)
@@ -62,20 +66,23 @@ def thin_out(seeds: Seeds, merit: Any = 0.0) -> Seeds:
     outward = np.linalg.norm(points - (low + high) / 2, axis=1)
     order = np.lexsort((-outward, -np.broadcast_to(merit, len(points)), -ranks))
     kept = order[np.unique(keys[order], return_index=True)[1]]
-    return Seeds(points[kept], normals[kept], ranks[kept], spacing)
+    return Seeds(points[kept], normals[kept], ranks[kept], spacing, area)
 
 
 def seeds_on_triangles(vertices: Array, faces: Any, is_faceted: bool = True) -> Seeds:
     """Seed a mesh. Unless it `is_faceted`, it only stands for a curved surface."""
     normals, areas = face_normals(vertices, faces)
-    spacing = spacing_for(vertices, faces)
-    generator = np.random.default_rng(0)
-    chosen = np.searchsorted(np.cumsum(areas), np.linspace(0, areas.sum(), _SCATTER + 2)[1:-1])
-    weights = generator.dirichlet(np.ones(3), _SCATTER)
+    start, end, one, other = _folds(vertices, faces, normals)
+    cosines, area = (one * other).sum(axis=1), float(areas.sum())
+    bending = np.linalg.norm(end - start, axis=1) @ np.arccos(np.clip(cosines, -1, 1))  # m
+    spacing, sharp = spacing_for(area, 1.5 * area / max(bending, 1e-300)), cosines < _SHARP
+    count = round(_SCATTER * area / spacing**2)
+    chosen = np.searchsorted(np.cumsum(areas), np.linspace(0, area, count + 2)[1:-1])
+    weights = np.random.default_rng(0).dirichlet(np.ones(3), count)
     scattered = np.einsum("nk,nkj->nj", weights, vertices[faces[chosen]])
     groups: list[tuple[Array, Array, int, Any]] = [
         (scattered, normals[chosen], ON_FACE, 0.0),
-        (*_along_sharp_edges(vertices, faces, normals, spacing), ON_EDGE, 0.0),
+        (*_along(start[sharp], end[sharp], _unit(one + other)[sharp], spacing), ON_EDGE, 0.0),
     ]
     if is_faceted:
         groups.append(_corners(vertices, faces, normals))
@@ -85,7 +92,7 @@ def seeds_on_triangles(vertices: Array, faces: Any, is_faceted: bool = True) -> 
         )
         for k in range(4)
     )
-    return thin_out(Seeds(points, directions, ranks, spacing), merits)
+    return thin_out(Seeds(points, directions, ranks, spacing, area), merits)
 
 
 def onto(field: Field, seeds: Seeds) -> Seeds:
@@ -93,20 +100,21 @@ def onto(field: Field, seeds: Seeds) -> Seeds:
     return seeds._replace(points=field.project(seeds.points)[0])
 
 
-def _along_sharp_edges(
-    vertices: Array, faces: Any, normals: Array, spacing: float
-) -> tuple[Array, Array]:
+def _folds(vertices: Array, faces: Any, normals: Array) -> tuple[Array, Array, Array, Array]:
+    """Return the two ends of each edge, and the normals on its two sides."""
     ends = np.sort(np.stack([faces, np.roll(faces, -1, axis=1)], axis=-1).reshape(-1, 2), axis=1)
     keys = ends[:, 0] * len(vertices) + ends[:, 1]
     order = np.argsort(keys, kind="stable")
     twins = np.flatnonzero(np.diff(keys[order]) == 0)
-    one, other = normals[order[twins] // 3], normals[order[twins + 1] // 3]
-    sharp = (one * other).sum(axis=1) < _SHARP
-    start, end = vertices[ends[order[twins[sharp]]].T]
+    start, end = vertices[ends[order[twins]].T]
+    return start, end, normals[order[twins] // 3], normals[order[twins + 1] // 3]
+
+
+def _along(start: Array, end: Array, normals: Array, spacing: float) -> tuple[Array, Array]:
     counts = np.ceil(np.linalg.norm(end - start, axis=1) / (0.5 * spacing)).astype(int) + 1
     edge = np.repeat(np.arange(len(counts)), counts)
     along = (np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge]) / (counts[edge] - 1)
-    return start[edge] + along[:, None] * (end - start)[edge], _unit((one + other)[sharp])[edge]
+    return start[edge] + along[:, None] * (end - start)[edge], normals[edge]
 
 
 def _corners(vertices: Array, faces: Any, normals: Array) -> tuple[Array, Array, int, Array]:

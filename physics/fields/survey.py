@@ -96,7 +96,7 @@ def measure_slopes(field: Field, grid: Grid, surface: Array) -> None:
 def on_surface(field: Field, seeds: Seeds) -> Seeds:
     """Drop the seeds that contouring could not bring to the surface."""
     near = np.abs(field.distances(seeds.points)[0]) < 1e-6 * seeds.spacing
-    return Seeds(seeds.points[near], seeds.normals[near], seeds.ranks[near], seeds.spacing)
+    return Seeds(seeds.points[near], seeds.normals[near], seeds.ranks[near], *seeds[3:])
 
 
 def differences(function: Callable[[Array], Any], points: Array, step: float) -> Array:

@@ -40,8 +40,10 @@ def repaired(vertices: Points, faces: Triangles, label: str) -> Surface:
     thinnest = np.linalg.eigh(centred.T @ centred)[1][:, 0]
     if not len(faces) or np.ptp(centred @ thinnest) < _FLAT * max(size, np.abs(vertices).max()):
         raise ModelError(f"{label} is flat, so it has no volume. Give it a thickness.")
-    faces, pieces = _agreeing(faces)
-    caps = _caps(faces)
+    faces, piece = _agreeing(faces)
+    caps, pieces = _caps(faces), piece.max() + 1
+    if pieces > 1 and not len(caps):
+        faces = _each_outward(centred, faces, piece)
     if np.linalg.det(centred[np.vstack([faces, caps])]).sum() < 0:
         faces, caps = faces[:, ::-1], caps[:, ::-1]
     return Surface(vertices, np.ascontiguousarray(faces), caps, pieces == 1 and not len(caps))
@@ -77,8 +79,8 @@ def _groups(count: int, one: Any, other: Any) -> Any:
     return connected_components(links, directed=False)[1]
 
 
-def _agreeing(faces: Triangles) -> tuple[Triangles, int]:
-    """Turn over the faces that disagree with most of their piece; return them and the pieces.
+def _agreeing(faces: Triangles) -> tuple[Triangles, Any]:
+    """Turn over faces that disagree with most of their piece; return all, and the piece of each.
 
     Each face is two items, as it is and turned over, and a shared edge joins those that agree.
     """
@@ -94,7 +96,25 @@ def _agreeing(faces: Triangles) -> tuple[Triangles, int]:
     kept, turned = group[:count], group[count:]
     votes = np.bincount(kept, minlength=group.max() + 1)
     turn = (votes[turned] > votes[kept]) | ((votes[turned] == votes[kept]) & (turned < kept))
-    return np.where(turn[:, None], faces[:, ::-1], faces), len(np.unique(np.minimum(kept, turned)))
+    piece = np.unique(np.minimum(kept, turned), return_inverse=True)[1]
+    return np.where(turn[:, None], faces[:, ::-1], faces), piece
+
+
+def _each_outward(vertices: Points, faces: Triangles, piece: Any) -> Triangles:
+    """Turn over each closed piece that faces the other way from the largest, and is no cavity."""
+    corners, count = vertices[faces], piece.max() + 1
+    areas = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    openings = np.linalg.norm([np.bincount(piece, column) for column in areas.T], axis=0)
+    is_closed = openings < 1e-9 * np.bincount(piece, np.linalg.norm(areas, axis=1))
+    volumes = np.bincount(piece, np.linalg.det(corners))
+    volumes *= np.sign(volumes[np.argmax(np.abs(volumes))])
+    low, high = np.full((count, 3), np.inf), np.full((count, 3), -np.inf)
+    np.minimum.at(low, piece, corners.min(axis=1))
+    np.maximum.at(high, piece, corners.max(axis=1))
+    turn = np.zeros(count, bool)
+    for k in np.flatnonzero(is_closed & (volumes < 0)):
+        turn[k] = not ((low < low[k]).all(1) & (high > high[k]).all(1) & (volumes > 0)).any()
+    return np.where(turn[piece, None], faces[:, ::-1], faces)
 
 
 def _caps(faces: Triangles) -> Triangles:

@@ -14,11 +14,11 @@ from physics.fields.finder import SeededShape, read_points
 from physics.fields.seeds import Solid, onto, seeds_on_triangles
 from physics.geometry.convex import Convex
 from physics.geometry.shape import FIELD, SMOOTH, Points, Triangles
+from physics.meshes.revolve import revolved
 from physics.smooth.support import Support, support_distance, support_terms
 
 MOST_VERTICES = 2000
 _PLANES = 160  # spread evenly, besides those of the vertices' hull
-_SECTORS = 128  # of a TDSF's mesh
 
 
 class Rounded(SeededShape):
@@ -184,13 +184,7 @@ class TDSF(Rounded):
         outline = self.support_point(normals[np.argsort(np.arctan2(*normals.T[::-1]))])
         run = np.cumsum(np.linalg.norm(outline - np.roll(outline, 1, axis=0), axis=1))
         r, z = outline[np.unique(np.floor(96 * run / run[-1]), return_index=True)[1]].T
-        cosine, sine = _circle(_SECTORS).T[:, :, None]
-        rings = np.broadcast_arrays((self.radius + r) * cosine, (self.radius + r) * sine, z)
-        here = np.arange(_SECTORS * len(r)).reshape(_SECTORS, -1)
-        beside = np.roll(here, -1, axis=0)
-        above, across = np.roll(here, -1, axis=1), np.roll(beside, -1, axis=1)
-        faces = np.stack([here, beside, across, here, across, above], axis=-1)
-        return np.stack(rings, axis=-1).reshape(-1, 3), faces.reshape(-1, 3)
+        return revolved(self.radius + r, z)
 
     def _make_solid(self) -> Solid:
         return self._seeded(self._field(_circle(48), self.radius))

@@ -166,7 +166,7 @@ def test_a_soft_layer_on_a_mesh_is_a_spring_bed():
     assert 0.005 - world.body("pad").position[2] == pytest.approx(37.2e-6, rel=0.02)
 
 
-def test_threads_change_no_bit():
+def test_the_number_of_threads_changes_no_bit():
     ends = []
     for threads in (1, 2):
         builder = cs.ModelBuilder()

@@ -84,7 +84,7 @@ def gear_pair(teeth, other_teeth):
     return world
 
 
-@pytest.mark.parametrize(("teeth", "other_teeth"), [(25, 50), (12, 40)])
+@pytest.mark.parametrize(("teeth", "other_teeth"), [(25, 50), (12, 40), (100, 100)])
 def test_involute_gears_pass_on_speed_and_torque_evenly(teeth, other_teeth):
     world, ratio = gear_pair(teeth, other_teeth), teeth / other_teeth
     pinion, wheel = world.body("pinion"), world.body("wheel")

@@ -91,6 +91,13 @@ def test_a_cavity_is_outside_and_weighs_nothing():
     assert hollow.distance([(0, 0, 0), (0.04, 0, 0)]) == pytest.approx([0.025, -0.01])
 
 
+def test_a_separate_piece_that_is_inside_out_is_no_cavity():
+    vertices, faces = BRICK.to_mesh()
+    two = cs.Mesh(np.vstack([vertices, vertices / 2 + 1]), np.vstack([faces, faces[:, ::-1] + 8]))
+    assert two.mass_properties().volume == pytest.approx(0.006 * 9 / 8)
+    assert two.distance((1, 1, 1)) == pytest.approx(-0.025)
+
+
 @pytest.fixture(scope="module")
 def leaky_ring():
     ring = trimesh.creation.torus(0.35, 0.15, major_sections=64, minor_sections=32)

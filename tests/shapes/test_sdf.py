@@ -40,6 +40,11 @@ def test_default_shapes_have_the_reference_volumes(kind, volume):
     assert kind().mass_properties().volume == pytest.approx(volume, rel=0.01)
 
 
+def test_thin_bowls_and_rings_have_the_volumes_of_their_closed_forms():
+    assert cs.Bowl(0, 1, 1e-4).mass_properties().volume == pytest.approx(4e-4 * math.pi, rel=0.002)
+    assert cs.Torus(1, 1e-3).mass_properties().volume == pytest.approx(2e-6 * math.pi**2, rel=0.002)
+
+
 def test_torus_has_the_inertia_of_the_closed_form():
     big, small = 0.35, 0.15
     across, along = big**2 / 2 + 5 * small**2 / 8, big**2 + 3 * small**2 / 4
