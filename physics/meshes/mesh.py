@@ -65,6 +65,7 @@ class Mesh(SeededShape):
                 f"{self._label} encloses no volume, so it has no mass. Close its surface, or give "
                 "the body its mass and inertia."
             )
+        self._warn_of_holes()
         return found
 
     def __repr__(self) -> str:
@@ -80,7 +81,7 @@ class Mesh(SeededShape):
     def _finder(self) -> Finder | None:  # type: ignore[override]
         return None if self.convex_fallback else super()._finder()
 
-    def _make_solid(self) -> Solid:
+    def _warn_of_holes(self) -> None:
         normals, areas = face_normals(self.vertices, self._caps)
         holes = [np.bincount(self._caps[:, 2], areas * column) for column in normals.T]
         share = (
@@ -89,8 +90,13 @@ class Mesh(SeededShape):
         if share > _LEAKY:
             warn(
                 f"{self._label} has holes of {share:.0%} of its area, and all that it would hold "
-                "with them closed counts as solid. If it is a shell, give its wall a thickness."
+                "with them closed counts as solid. Check that the file is whole; "
+                "if it is a shell, give its wall a thickness."
             )
+
+    def _make_solid(self) -> Solid:
+        self._warn_of_holes()
+        areas = face_normals(self.vertices, self._caps)[1]
         sides = np.bincount(self._caps[:, 2])[self._caps[:, 2]]
         is_patched = (sides <= _PINHOLE) & (areas > 1e-14 * np.ptp(self.vertices) ** 2)
         faces = np.vstack([self.faces, self._caps[is_patched]])

@@ -136,3 +136,5 @@ def test_an_open_shell_draws_a_warning():
     shell = cs.Mesh(ball.vertices, ball.faces[ball.triangles_center[:, 2] < 0])
     with pytest.warns(cs.CosimWarning, match="thickness"):
         shell.distance((0, 0, 0))
+    with pytest.warns(cs.CosimWarning, match="file is whole"):
+        shell.mass_properties()
