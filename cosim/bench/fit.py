@@ -19,6 +19,7 @@ from cosim.simulation import Simulation, load
 
 _STEP = 0.02  # of a parameter, for slopes: well above the solver's error, and still nearly linear
 _RANGE = 1e6  # by which a parameter may move from its start
+_POOR = 0.7  # of an output's spread: a residual this large means that little was explained
 _REFUSED = 1e3  # the residual of parameters that the model refuses
 
 
@@ -207,7 +208,7 @@ def fit(
         bounds=np.transpose([unknown.limits() for unknown in problem.unknowns]) + 1.0,
         xtol=1e-4,
         ftol=1e-3,
-        gtol=None,
+        gtol=1e-10,
         max_nfev=max_iterations,
     )
     if not solved.success:
@@ -228,9 +229,16 @@ def _report(problem: _Problem, x: Array) -> Fit:
     residual = problem.weigh(traces)
     errors, groups = judge_parameters(problem.jacobian(x, residual, both_ways=True), residual)
     names = list(values)
-    return Fit(
+    found = Fit(
         values,
         {u.name: e * u.size(values[u.name]) for u, e in zip(problem.unknowns, errors, strict=True)},
         [tuple(names[k] for k in group) for group in groups],
         traces,
     )
+    for signal, rms in found.rms.items():
+        if rms > _POOR * problem.spreads[signal]:
+            warn(
+                f"The fit explains little of {signal}: its RMS residual is {rms:.3g}. Check that "
+                "column's sign and unit, and the starting values."
+            )
+    return found

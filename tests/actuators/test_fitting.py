@@ -51,6 +51,13 @@ def test_speed_alone_cannot_tell_resistance_from_inertia(netlist):
     assert "cannot tell apart XM1.resistance" in str(found)
 
 
+def test_a_column_with_the_wrong_sign_warns(netlist):
+    log = motor_log()
+    log["w"] = -log["w"]
+    with pytest.warns(cs.CosimWarning, match="explains little"):
+        cs.fit(netlist, log, "xm1.inertia", inputs={"v1": "u"}, outputs={"xm1.speed": "w"})
+
+
 def test_a_builders_keyword_is_fitted_and_a_parameter_is_replayed_in_steps():
     def build(capacitance=1e-3):
         sim = cs.Simulation()
