@@ -56,17 +56,17 @@ def bounds_check_everywhere() -> bool:
 
 def entry_point(function: Callable[..., Any], *classes: type[Record], label: str) -> int:
     """Return the address of an engine kernel, compiled for records of these classes."""
-    return _load(_engine_key(function, classes), [(function, classes)], label)[0]
+    return _load(_engine_key(function, *classes), [(function, classes)], label)[0]
 
 
 @functools.cache
-def _engine_key(function: Any, classes: tuple[type[Record], ...]) -> str:
+def _engine_key(function: Any, *classes: Any) -> str:
     return _key([(function, classes)])
 
 
 def is_cached(function: Callable[..., Any], *classes: type[Record]) -> bool:
     """Say whether an engine kernel can be had without compiling it."""
-    key = _engine_key(function, classes)
+    key = _engine_key(function, *classes)
     return key in _loaded or (cache_folder() / f"{key}.bin").exists()
 
 

@@ -139,7 +139,7 @@ class Nested(Field):
         if type(value) is not self.kind:
             raise TypeError(f"{self.name} needs a {self.kind.__name__}, not {value!r}")
         record.__dict__[self.name] = value
-        record._ints[self.offset] = value._address
+        record._ints[self.offset] = address_of(value)
 
 
 def own_annotations(cls: type) -> dict[str, Any]:

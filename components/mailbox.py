@@ -59,7 +59,8 @@ class UserData(Declared):
                     f"{cls.__name__}.{name} must say which way it goes. Declare it with "
                     "cs.to_physics() or cs.to_circuit()."
                 )
-        return fields | {"_slots": field_for(Floats), "_guards": field_for(Ints)}
+        fields.update(_slots=field_for(Floats), _guards=field_for(Ints))
+        return fields
 
     def __init__(self, label: str, gate: Gate) -> None:
         super().__init__(label, gate)

@@ -38,7 +38,7 @@ def straying(e: Exchange, slots: Sequence[Slot], setting: str) -> str:
         return ""
     errors = np.sqrt(e.predictor.squared_miss / e.settled)
     peaks = np.maximum(e.predictor.highest, -e.predictor.lowest)
-    for k in np.flatnonzero(errors > _STRAYS * peaks + 1e-7):
+    for k in np.flatnonzero(errors > _STRAYS * peaks + 1e-7).tolist():
         return (
             f"With this {setting}=, the {slots[k].name} of {slots[k].part.label} strayed from its "
             f"prediction by {errors[k] / peaks[k]:.0%} of its peak (RMS). Shorten {setting}, or "

@@ -34,7 +34,8 @@ def test_csv_has_time_and_the_printed_signals_and_the_plot_is_drawn(tmp_path):
 def test_a_users_part_is_placed_from_a_netlist(tmp_path):
     netlist, out = tmp_path / "fan.cir", tmp_path / "fan.npz"
     netlist.write_text(
-        "fan\nV1 bus 0 12\nXF1 bus 0 fan joint=axle resistance=4ohm ke=0.2 kt=0.2 drag=0\n.tran 1m 0.1\n"
+        "fan\nV1 bus 0 12\nXF1 bus 0 fan joint=axle resistance=4ohm ke=0.2 kt=0.2 drag=0\n"
+        ".tran 1m 0.1\n"
     )
     urdf, parts = DATA / "coupled" / "brake_stop.urdf", Path(__file__).parent.parent / "fan.py"
     assert cosim(netlist, "--urdf", urdf, "--parts", parts, "--out", out).exit_code == 0

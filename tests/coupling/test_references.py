@@ -21,7 +21,7 @@ def motor_on(value, constants, **settings):
 
 
 def linear_motor(constants, time, volts):
-    """Return the current and the speed, for a voltage that is linear between evenly spaced times."""
+    """Return the current and the speed, for a voltage that is linear between even times."""
     r, l, k, j = (constants[name] for name in ("resistance", "inductance", "kt", "inertia"))
     system = [[-r / l, -k / l], [k / j, 0]], [[1 / l], [0]], np.eye(2), [[0], [0]]
     return lsim(system, volts, time - time[0])[1].T
