@@ -77,7 +77,7 @@ class CompiledFunction:
     def __init__(
         self, name: str, distance: Function, gradient: Function | None = None, run: Any = None
     ) -> None:
-        self._name = name
+        self._name, self._made_from = name, (name, distance, gradient, run)
         members: dict[str, Any] = {"distance": staticmethod(distance)}
         if gradient is not None:
             members["gradient"] = staticmethod(gradient)
@@ -97,6 +97,10 @@ class CompiledFunction:
         callback = _interpreted(self._run, arguments)
         address = ctypes.cast(callback, ctypes.c_void_p).value or 0
         return FunctionField(label, address, arguments, callback=callback)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """An address means nothing in another process."""
+        return CompiledFunction, self._made_from
 
     def _compile(self) -> int:
         try:

@@ -1,5 +1,8 @@
 import math
+import subprocess
+import sys
 
+import cloudpickle
 import numpy as np
 import pytest
 import trimesh
@@ -129,6 +132,17 @@ def test_a_function_that_cannot_be_compiled_runs_as_python(monkeypatch):
     with pytest.warns(cs.CosimWarning, match="looked_up.*plain Python"):
         shape = looked_up()
     assert shape.mass_properties().volume == pytest.approx(math.pi / 6, rel=0.02)
+
+
+def test_shapes_can_be_sent_to_another_process():
+    own = cs.register_sdf(lambda point, p: np.linalg.norm(point) - p[0], {"radius": 0.5})
+    shapes = [own(), cs.Torus(), cs.DSF.box(1, 1, 1), cs.Mesh(cs.Box(1, 1, 1))]
+    assert [shape.distance((1, 0, 0)) for shape in shapes] == pytest.approx([0.5] * 4)
+    code = (
+        "import pickle, sys\nfor s in pickle.load(sys.stdin.buffer): print(s.distance((2, 0, 0)))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], input=cloudpickle.dumps(shapes))
+    assert list(map(float, printed.split())) == pytest.approx([1.5] * 4)
 
 
 def test_m8_has_the_standard_diameters():
