@@ -1,4 +1,5 @@
 import csv
+import math
 import os
 import shutil
 import signal
@@ -151,6 +152,24 @@ def test_the_command_resumes_after_it_is_killed(netlist, tmp_path):
     found = [float(row["v(out)"]) for row in rows]
     assert found == pytest.approx(2 * charged(np.arange(1, 5) * 1e3), rel=2e-3)
     assert not (tmp_path / "table.csv.journal").exists()
+
+
+def ball_distance(point, parameters):
+    return math.sqrt(point[0] ** 2 + point[1] ** 2 + point[2] ** 2) - parameters[0]
+
+
+def test_a_users_compiled_shape_goes_to_other_processes():
+    kind = cs.register_sdf(ball_distance, {"radius": 0.02})
+
+    def build(radius):
+        builder = cs.ModelBuilder()
+        builder.add_body("floor", fixed=True).add_geom(cs.Plane())
+        builder.add_body("ball", pos=(0, 0, 0.04), mass=1).add_geom(kind(radius))
+        return builder
+
+    table = cs.sweep(build, {"radius": [0.02, 0.03]}, duration=0.3, measure="ball.z", workers=2)
+    assert not table.failed
+    assert table["ball.z"] == pytest.approx([0.02, 0.03], rel=0.02)
 
 
 PARTS = """
