@@ -8,6 +8,7 @@ import cloudpickle
 
 from cosim.origins import is_users
 from physics.builder import ModelBuilder
+from physics.fields.functions import CompiledFunction
 from physics.model import Model
 
 
@@ -15,6 +16,8 @@ class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Model):  # its records hold addresses, so it is built again
             return _rebuilt, (value.builder(), value.options)
+        if isinstance(value, CompiledFunction):  # and this is compiled, or loaded, again
+            return object.__new__, (CompiledFunction,), vars(value) | {"_entry": None}
         return super().reducer_override(value)
 
 
