@@ -121,7 +121,7 @@ def scaling(folder: Path) -> Iterator[Row]:
             sim = cs.load(netlist, threads=1, record=["v(n1)"])
             sim.read("v(n1)")
             built = time.process_time()
-            iterations = sim.run(2e-6).statistics["iterations"]
+            iterations = sim.run(0.02 / nodes).statistics["iterations"]
             reading, each = built - began, (time.process_time() - built) / iterations
             lu = sim._runtime.engine.solver.lu
             entries = int(lu.lower_start[-1]) + int(lu.upper_start[-1]) - int(lu.upper_start[0])
