@@ -120,9 +120,9 @@ def scaling(folder: Path) -> Iterator[Row]:
             began = time.process_time()
             sim = cs.load(netlist, threads=1, record=["v(n1)"])
             sim.read("v(n1)")
-            built = time.process_time()
-            iterations = sim.run(0.02 / nodes).statistics["iterations"]
-            reading, each = built - began, (time.process_time() - built) / iterations
+            reading = time.process_time() - began
+            counts = sim.run(0.02 / nodes).statistics
+            each = counts["wall_seconds"] / counts["iterations"]
             lu = sim._runtime.engine.solver.lu
             entries = int(lu.lower_start[-1]) + int(lu.upper_start[-1]) - int(lu.upper_start[0])
             yield Row(

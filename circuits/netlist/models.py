@@ -128,6 +128,10 @@ def _read(scope: Scope, card: Card, name: str) -> Model:
         kind(name, *kind.pins, level=scope.number(texts.get("level", "1")))
     given = {key: scope.number(text) for key, text in texts.items() if text}
     kind = _variant(kind, given)
+    for key in ("rs", "rd", "rg", "rb", "rc", "re"):
+        if given.get(key, 0.0) < 0:
+            scope.shared.warn(card, f"Model {name}: {key} is negative, and is taken as 0.")
+            given[key] = 0.0
     if kind not in (NMOS, PMOS) and (level := given.pop("level", 1)) > 1:
         if letter in "qj" and (letter, level) != ("q", 2):
             raise ModelError(f"Level {level:g} of {type_name} is not supported. Use level 1.")

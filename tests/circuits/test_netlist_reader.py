@@ -227,6 +227,7 @@ def test_faults_are_named(load, text, message):
     ("text", "message"),
     [
         ("Q1 a a 0 q\nQ2 a a 0 q\n.model q NPN(RCO=2 KF=1 mfg=Some One Vceo=40)", "q: rco is not"),
+        ("M1 a a 0 m\n.model m VDMOS(RD=-1m)", "rd is negative"),
         ("L1 a 0 1m Rsr=2", "rsr is not modelled.*Did you mean 'rser'"),
         ("V1 a 0 SIN(0 1 1MHz)", "millihertz"),
         ("C1 a 0 1u ic=5\n.tran 1m", "ic= of C1 has no effect"),

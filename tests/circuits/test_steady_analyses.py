@@ -121,3 +121,9 @@ def test_a_coil_across_a_source_that_starts_at_zero_has_an_operating_point(load)
 def test_a_value_that_cannot_follow_a_temperature_sweep_draws_a_warning(load):
     with pytest.warns(cs.CosimWarning, match="do not follow the sweep"):
         load("V1 a 0 {temp}\nR1 a 0 1\n.dc temp 0 50 25").dc()
+
+
+def test_a_long_ladder_fades_by_its_closed_form(load):
+    rungs = "\n".join(f"Ra{k} n{k} n{k + 1} 1\nRb{k} n{k + 1} 0 2" for k in range(300))
+    point = load(f"V1 n0 0 1\n{rungs}").operating_point()
+    assert point["v(n100)"] == pytest.approx(0.5**100, rel=1e-9, abs=0)
