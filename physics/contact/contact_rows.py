@@ -109,9 +109,11 @@ def _add_twist(s: Solver, k: int, mu: float) -> None:
 def add_contact_rows(s: Solver) -> bool:
     """Return False if they do not fit. Soft rows are left for `soften` to aim."""
     f, rows, materials = s.features, s.rows, s.materials
-    reach = _find_reach(s)
+    reach = 0.0  # until it is needed
     for k in range(f.count):
-        if f.gap[k] > reach:
+        if f.gap[k] > _NEAR and reach == 0.0:
+            reach = _find_reach(s)
+        if f.gap[k] > max(reach, _NEAR):
             continue
         if not has_room(s, 2):
             return False

@@ -12,7 +12,7 @@ from _cosim.native import inline_kernel, kernel
 from _cosim.record import Floats
 from physics.contact.records import BOUNDED, CONE, PINNED, Solver
 from physics.contact.rows import row_velocity
-from physics.contact.sweeps import bounds, sweep
+from physics.contact.sweeps import MEASURE, bounds, sweep
 from physics.spatial import ZERO, Sym, Vec, add, dot, get, put, scale, sub, sym_times
 
 _PENALTY = 1e2  # times the island's largest mass
@@ -270,7 +270,7 @@ def minimise(s: Solver, island: int, v: Floats, free: Floats, aim: float, budget
             return math.inf
         if steps > 0 and unbalanced <= enough:
             lags = _end_round(s, island, rounds > 0 and stalled == 0)
-            last, residual = residual, max(sweep(s, island, v, False), unbalanced)
+            last, residual = residual, max(sweep(s, island, v, MEASURE), unbalanced)
             stalled = 0 if residual < 0.9 * best else stalled + 1
             best, rounds, steps = min(best, residual), rounds + 1, 0
             if residual <= aim or budget <= 0 or stalled > _STALLED_ROUNDS:

@@ -6,14 +6,15 @@ from _cosim.native import kernel
 from _cosim.record import Floats
 from physics.contact.newton import lay_out, minimise
 from physics.contact.records import CONE, RIGID, Solver
-from physics.contact.sweeps import apply_impulses, sweep, weigh_rows
+from physics.contact.sweeps import ALL, LOADED, MEASURE, apply_impulses, sweep, weigh_rows
 from physics.spatial import ZERO, put
 
 _ROUNDING = 2e-14  # of the largest speed: no residual can be sure to be smaller
 _FORCE_TOLERANCE = 3e-5  # of the largest force: enough for a step far shorter than `options.dt`
 _FEW_ROWS, _FEW_DOFS = 2, 15  # for so few, sweeps are quicker than Newton's method
 _FEW_SWEEPS = 4
-_POLISH = 1e-3  # a residual that is nearly good enough is cut to this share, for many steps of rest
+_WHOLE_EVERY = 4  # the sweeps in between pass over the rows that bear nothing
+_POLISH = 1e-4  # a residual that is nearly good enough is cut to this share, for many steps of rest
 _NEWTON_STEPS = 150
 # Multiplications in one factorization, beyond which an island is left to sweeps. The second is for
 # one mechanism, or an island whose masses differ so much that sweeps would let it collapse.
@@ -45,10 +46,11 @@ def _survey(s: Solver, island: int, free: Floats, tolerance: float) -> tuple[flo
 @kernel
 def _sweep_until(s: Solver, island: int, v: Floats, aim: float, sweeps: int) -> float:
     residual = math.inf
-    for _ in range(sweeps):
-        residual = sweep(s, island, v, True)
+    for count in range(sweeps):
+        is_whole = count % _WHOLE_EVERY == 0 or count == sweeps - 1 or residual <= aim
+        residual = sweep(s, island, v, ALL if is_whole else LOADED)
         s.sweeps += 1
-        if residual <= aim:
+        if is_whole and residual <= aim:
             break
     return residual
 
@@ -116,7 +118,7 @@ def solve_islands(s: Solver, v: Floats, free: Floats, guess: Floats, tolerance: 
     for island in range(s.islands.count):
         aim, affordable = _survey(s, island, free, tolerance)
         apply_impulses(s, island, v)
-        residual = sweep(s, island, v, False)
+        residual = sweep(s, island, v, MEASURE)
         # Impulses that have just taken out an error would put it back if they were used again.
         root = s.islands.roots[s.islands.first_root[island]]
         iterates = residual > (0.1 * aim if was_iterated[root] else aim)

@@ -12,6 +12,7 @@ from physics.contact.records import CONE, PINNED, TWIST, Rows, Solver
 from physics.contact.rows import row_velocity
 from physics.spatial import Vec, dot, get, put, sub
 
+MEASURE, ALL, LOADED = range(3)  # what a sweep does: change nothing, any row, or those with a load
 _IMMOBILE = 1e-10  # a direction with this share of the row's mobility cannot move
 
 
@@ -57,12 +58,15 @@ def apply_impulses(s: Solver, island: int, v: Floats) -> None:
 
 
 @kernel
-def sweep(s: Solver, island: int, v: Floats, applies: bool) -> float:
-    """Return the residual. If `applies`, change the impulses and `v` on the way."""
+def sweep(s: Solver, island: int, v: Floats, manner: int) -> float:
+    """Return the residual. Unless it is to MEASURE, change the impulses and `v` on the way."""
     rows, islands, residual = s.rows, s.islands, 0.0
     for k in range(islands.first_row[island], islands.first_row[island + 1]):
         row = islands.rows[k]
-        old, u = get(rows.impulse, row), sub(row_velocity(s, row, v), get(rows.target, row))
+        old = get(rows.impulse, row)
+        if manner == LOADED and old[0] == 0.0:
+            continue
+        u = sub(row_velocity(s, row, v), get(rows.target, row))
         least, most = bounds(rows, row)
         normal = old[0] - (u[0] + rows.compliance[row] * old[0]) * rows.normal_mass[row]
         normal = min(max(normal, least), most)
@@ -79,7 +83,7 @@ def sweep(s: Solver, island: int, v: Floats, applies: bool) -> float:
         step = (change, x - old[1], y - old[2])
         miss = abs(change) * rows.mobility[row, 0] + abs(step[1]) * rows.mobility[row, 1]
         residual = max(residual, miss + abs(step[2]) * rows.mobility[row, 2])
-        if applies and (step[0] != 0.0 or step[1] != 0.0 or step[2] != 0.0):
+        if manner != MEASURE and (step[0] != 0.0 or step[1] != 0.0 or step[2] != 0.0):
             put(rows.impulse, row, (normal, x, y))
             _push(s, row, step, v)
     return residual
