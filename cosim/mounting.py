@@ -11,11 +11,12 @@ from _cosim.declarations import Declaration
 from _cosim.entry import entry_point
 from _cosim.errors import ModelError, UnknownNameError
 from _cosim.hooks import HookLinker, blame, defines
+from _cosim.machine import sleep_function
 from _cosim.record import address_of
 from components.component import Component, links_of
 from components.halves import call_with_what_it_takes
 from components.logic import PHYSICS_HOOKS, PhysicsTick
-from cosim.coupling.build import Slot, build_checkpoint, sleep_function
+from cosim.coupling.build import Slot, build_checkpoint
 from cosim.coupling.physics_job import HOOK_RAISED, STOP, PhysicsJob, run_job
 from physics.builder import ModelBuilder
 from physics.joints import PRISMATIC, REVOLUTE
