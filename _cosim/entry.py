@@ -54,7 +54,7 @@ def bounds_check_everywhere() -> bool:
     return os.environ.get("COSIM_BOUNDS_CHECK") == "1"
 
 
-def entry_point(function: Callable[..., Any], *classes: type[Record], label: str) -> int:
+def entry_point(function: Callable[..., Any], *classes: Any, label: str) -> int:
     """Return the address of an engine kernel, compiled for records of these classes."""
     return _load(_engine_key(function, *classes), [(function, classes)], label)[0]
 
@@ -64,7 +64,7 @@ def _engine_key(function: Any, *classes: Any) -> str:
     return _key([(function, classes)])
 
 
-def is_cached(function: Callable[..., Any], *classes: type[Record]) -> bool:
+def is_cached(function: Callable[..., Any], *classes: Any) -> bool:
     """Say whether an engine kernel can be had without compiling it."""
     key = _engine_key(function, *classes)
     return key in _loaded or (cache_folder() / f"{key}.bin").exists()

@@ -28,7 +28,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
     # Its ranking goes by language, which a lone micro sign misleads; ours is the order above.
     possible = {name for match in matches for name in match.could_be_from_charset}
     for text in (data.decode(name) for name in encodings if name in possible):
-        if "\0" not in text:
+        if "\0" not in text.rstrip("\0"):
             return text.removeprefix("\ufeff")
     raise ModelError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
 

@@ -223,7 +223,7 @@ def _check_halves(cls: type[Component]) -> None:
             if link not in allowed and not (is_mailbox and name == "user_data"):
                 kind = get_args(link)[1] if get_args(link) else link.__name__
                 raise ModelError(
-                    f"{(half or base).__name__}.{name}: a {base.__name__} cannot hold a {kind} by that name. "
+                    f"{cls.__name__}: a {base.__name__} cannot hold a {kind} named {name}. "
                     "The two halves share nothing but a mailbox, in the field user_data."
                 )
     boxes = {mailbox_of(cls.circuit_logic), mailbox_of(cls.component_logic)} - {None}

@@ -16,98 +16,252 @@ from _cosim.errors import (
 from _cosim.noise import Random
 from _cosim.table import Table
 from circuits.circuit import Circuit
-from circuits.devices.diode import Diode
-from circuits.devices.passive import Capacitor, Inductor, Resistor
+from circuits.devices.amplifiers import Comparator, OpAmp
+from circuits.devices.bjt import NPN, PNP
+from circuits.devices.controlled import (
+    CCCS,
+    CCVS,
+    VCCS,
+    VCVS,
+    BehaviouralCurrent,
+    BehaviouralVoltage,
+)
+from circuits.devices.diode import Diode, IdealDiode
+from circuits.devices.jfet import NJFET, PJFET
+from circuits.devices.mosfet import NMOS, PMOS
+from circuits.devices.passive import Capacitor, Coupling, Inductor, Resistor
 from circuits.devices.sources import CurrentSource, VoltageSource
-from circuits.devices.switch import Switch
+from circuits.devices.switch import CurrentSwitch, SmoothCurrentSwitch, SmoothSwitch, Switch
+from circuits.devices.vdmos import VDMOS
 from circuits.logic import Branch, CircuitLogic, CircuitView, Node, Pin
 from circuits.waveforms import Exponential, PiecewiseLinear, Pulse, Sine
 from components.accounts import heat, rating, stored, supplied
 from components.component import Component
+from components.controller import Controller, reads, writes
 from components.logic import ComponentLogic, own_shaft, own_slide
 from components.mailbox import UserData, to_circuit, to_physics
+from components.parts import real_parts
+from components.parts.adc import ADC
+from components.parts.battery import Battery
+from components.parts.bench_supply import BenchSupply
+from components.parts.bldc import BLDC, SensoredBLDC
 from components.parts.brake import Brake
+from components.parts.bump_switch import BumpSwitch
+from components.parts.clutch import Clutch
+from components.parts.current_sensor import CurrentSensor
 from components.parts.dc_motor import DCMotor
-from components.parts.encoder import Encoder
+from components.parts.encoder import Encoder, QuadratureEncoder
+from components.parts.fsr import FSR
 from components.parts.h_bridge import HBridge
+from components.parts.half_bridge import HalfBridge
+from components.parts.hall_switch import HallSwitch
+from components.parts.hobby_servo import HobbyServo
+from components.parts.imu import IMU, AnalogIMU
+from components.parts.inverter import Inverter
+from components.parts.limit_switch import LimitSwitch
+from components.parts.load_cell import LoadCell
 from components.parts.pid import PID
+from components.parts.pmsm import PMSM
+from components.parts.potentiometer import Potentiometer
+from components.parts.relay import Relay
+from components.parts.smart_servo import SmartServo
 from components.parts.solenoid import Solenoid
+from components.parts.spring_brake import SpringBrake
+from components.parts.stepper import Stepper
+from components.parts.stepper_driver import StepperDriver
+from components.parts.thruster import Thruster
+from components.parts.torque_sensor import TorqueSensor
 from components.parts.voice_coil import VoiceCoil
-from cosim._names.actuators import *  # noqa: F403
-from cosim._names.collision import *  # noqa: F403
-from cosim._names.contact import *  # noqa: F403
-from cosim._names.drives import *  # noqa: F403
-from cosim._names.shapes import *  # noqa: F403
-from cosim._names.spice import *  # noqa: F403
-from cosim._names.workbench import *  # noqa: F403
+from components.transforms import clarke, inverse_clarke, inverse_park, park, space_vector
+from cosim.bench.dynamometer import MotorCurves, dynamometer
+from cosim.bench.fit import fit
+from cosim.bench.fit_result import Fit
+from cosim.bench.log import read_log
+from cosim.energy import Energy
+from cosim.library import Library
+from cosim.link.client import Link
+from cosim.link.protocol import LinkError
+from cosim.response import Response
 from cosim.result import Result
 from cosim.simulation import Simulation, load
+from cosim.snapshot import Snapshot
+from cosim.storage import load_result
+from cosim.sweeps.run import sweep
+from cosim.sweeps.table import SweepResult
+from cosim.viewer.viewer import Viewer
+from physics.actuators import ForceActuator, PositionActuator
 from physics.builder import Body, ModelBuilder
+from physics.fields.builtin import Bowl, Torus
+from physics.fields.gear import Gear
+from physics.fields.sdf import SDF, register_sdf
+from physics.fields.threads import Bolt, Nut
+from physics.geometry import Box, Capsule, Convex, Cylinder, Geom, Plane, Shape, Sphere
 from physics.joints import Fixed, Floating, Prismatic, Revolute
+from physics.meshes.files import save_mesh
+from physics.meshes.grid import MeshSDF
+from physics.meshes.mesh import Mesh
 from physics.model import Model
 from physics.rigidbody import Rigidbody
+from physics.smooth.shapes import DSF, TDSF
+from physics.surfaces import Hollow, Layer, Solid
 from physics.world import World
 
 __all__ = [
+    "ADC",
+    "BLDC",
+    "CCCS",
+    "CCVS",
+    "DSF",
+    "FSR",
+    "IMU",
+    "NJFET",
+    "NMOS",
     "NOT_NEGATIVE",
+    "NPN",
     "PID",
+    "PJFET",
+    "PMOS",
+    "PMSM",
+    "PNP",
+    "SDF",
+    "TDSF",
+    "VCCS",
+    "VCVS",
+    "VDMOS",
+    "AnalogIMU",
+    "Battery",
+    "BehaviouralCurrent",
+    "BehaviouralVoltage",
+    "BenchSupply",
     "Body",
+    "Bolt",
+    "Bowl",
+    "Box",
     "Brake",
     "Branch",
+    "BumpSwitch",
     "Capacitor",
+    "Capsule",
     "Circuit",
     "CircuitLogic",
     "CircuitView",
+    "Clutch",
+    "Comparator",
     "Component",
     "ComponentLogic",
     "ContractError",
+    "Controller",
+    "Convex",
     "CosimError",
     "CosimWarning",
+    "Coupling",
+    "CurrentSensor",
     "CurrentSource",
+    "CurrentSwitch",
+    "Cylinder",
     "DCMotor",
     "Diode",
     "Encoder",
+    "Energy",
     "Exponential",
+    "Fit",
     "Fixed",
     "Floating",
+    "ForceActuator",
+    "Gear",
+    "Geom",
     "HBridge",
+    "HalfBridge",
+    "HallSwitch",
+    "HobbyServo",
+    "Hollow",
+    "IdealDiode",
     "Inductor",
+    "Inverter",
+    "Layer",
+    "Library",
+    "LimitSwitch",
+    "Link",
+    "LinkError",
+    "LoadCell",
+    "Mesh",
+    "MeshSDF",
     "Model",
     "ModelBuilder",
     "ModelError",
+    "MotorCurves",
     "Node",
+    "Nut",
+    "OpAmp",
     "PiecewiseLinear",
     "Pin",
+    "Plane",
+    "PositionActuator",
+    "Potentiometer",
     "Prismatic",
     "Pulse",
+    "QuadratureEncoder",
     "Random",
+    "Relay",
     "Resistor",
+    "Response",
     "Result",
     "Revolute",
     "Rigidbody",
+    "SensoredBLDC",
+    "Shape",
     "Simulation",
     "SimulationError",
     "Sine",
+    "SmartServo",
+    "SmoothCurrentSwitch",
+    "SmoothSwitch",
+    "Snapshot",
     "Solenoid",
+    "Solid",
+    "Sphere",
+    "SpringBrake",
+    "Stepper",
+    "StepperDriver",
+    "SweepResult",
     "Switch",
     "Table",
+    "Thruster",
+    "TorqueSensor",
+    "Torus",
     "UnknownNameError",
     "UserData",
+    "Viewer",
     "VoiceCoil",
     "VoltageSource",
     "World",
+    "clarke",
     "command",
     "derived",
+    "dynamometer",
+    "fit",
     "heat",
+    "inverse_clarke",
+    "inverse_park",
     "load",
+    "load_result",
     "own_shaft",
     "own_slide",
     "param",
+    "park",
     "rating",
+    "read_log",
+    "reads",
+    "real_parts",
+    "register_sdf",
+    "save_mesh",
+    "space_vector",
     "state",
     "stored",
     "supplied",
+    "sweep",
     "to_circuit",
     "to_physics",
     "warn",
+    "writes",
 ]

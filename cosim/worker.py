@@ -1,6 +1,5 @@
 """The physics thread, and how Ctrl-C is held back until both threads can stop."""
 
-import os
 import signal
 import threading
 from types import FrameType
@@ -8,10 +7,6 @@ from types import FrameType
 from _cosim.entry import entry_point
 from _cosim.native import call
 from cosim.coupling.physics_job import STOP, PhysicsJob, serve
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Worker:

@@ -3,6 +3,7 @@
 import math
 
 from _cosim.declarations import NOT_NEGATIVE
+from _cosim.errors import warn
 from circuits.devices.junction import Depletion, add_junction, breakdown_at
 from circuits.devices.semiconductor import Heat, Semiconductor, card, carry, pair, terminals
 from circuits.expressions.graph import Expression, between, clamp, maximum, minimum
@@ -22,7 +23,14 @@ class _Diode(Semiconductor):
     def _depletion(self, heat: Heat) -> Depletion:
         farads = self.junction_capacitance * self.area * self.multiplicity
         volts, grading = self.junction_potential, self.grading_coefficient
-        return Depletion.at(heat, farads, volts, grading, self.depletion_corner)
+        corner = self.depletion_corner
+        if grading > 0.9 or volts * corner > 1.0:
+            volts, grading = min(volts, 1.0 / (corner or 1e-30)), min(grading, 0.9)
+            warn(
+                "A diode's m is cut to 0.9, and its vj to 1/fc, as in ngspice; its maker's "
+                "simulator may give another capacitance. Set them lower to accept this."
+            )
+        return Depletion.at(heat, farads, volts, grading, corner)
 
 
 class Diode(_Diode):
@@ -37,7 +45,7 @@ class Diode(_Diode):
     knee_current: float = card("ikf ik", unit="A")
     reverse_knee_current: float = card("ikr", unit="A")
     recombination_current: float = card("isr", unit="A")
-    recombination_emission: float = card("nr", 2.0, positive=True)
+    recombination_emission: float = card("nr", 1.0, positive=True)
     band_gap: float = card("eg", 1.11, "V")
     saturation_exponent: float = card("xti", 3.0)
     resistance_drift: float = card("trs1 trs", unit="1/K")
@@ -56,6 +64,8 @@ class Diode(_Diode):
         heat, size = self._heat(layout), self.area * self.multiplicity
         ohms = self.series_resistance * heat.drift(self.resistance_drift, self.resistance_curvature)
         emission, slow = self.emission_coefficient, self.recombination_emission
+        if self.recombination_current and "recombination_emission" not in self._given:
+            warn("A diode has isr but no nr, which is 1 as in ngspice. For PSpice's, add nr=2.")
         gap, exponent = self.band_gap, self.saturation_exponent
         saturation = size * self.saturation_current * heat.activation(gap, exponent, emission)
         knee = size * self.knee_current * heat.drift(self.knee_drift)

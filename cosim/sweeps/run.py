@@ -9,6 +9,7 @@ from typing import Any
 
 from _cosim.declarations import Declaration, read_positive
 from _cosim.errors import CosimWarning, ModelError, UnknownNameError, warn
+from _cosim.machine import usable_cores
 from cosim.scene import Source
 from cosim.simulation import Simulation, noting_warnings
 from cosim.sweeps.cases import Case, make_cases
@@ -17,7 +18,6 @@ from cosim.sweeps.measures import Columns, Measures, read_measures, signals_of
 from cosim.sweeps.pools import Parcel, dask_executor, deliver, deliver_locally
 from cosim.sweeps.recipe import Outcome, Recipe, error_text, new_outcome, plain_values, run_case
 from cosim.sweeps.table import SweepResult
-from cosim.worker import usable_cores
 
 
 def sweep(

@@ -92,7 +92,7 @@ EXPRESSION = (
 @pytest.mark.parametrize("name", [*CARDS, "recombination", "expression"])
 def test_slopes_agree_with_finite_differences(load, name):
     text = {
-        "recombination": bench("diode").replace("IKF=20m", "ISR=5n IKR=1m"),
+        "recombination": bench("diode").replace("IKF=20m", "ISR=5n NR=2 IKR=1m"),
         "expression": f"V1 s 0 1\nV2 b 0 1\nV3 c 0 1\n{EXPRESSION}",
     }.get(name) or bench(name)
     found = list(slopes_and_differences(load(text), np.random.default_rng(1)))
