@@ -11,17 +11,22 @@ from _cosim.errors import ModelError
 MAX_BYTES = 64 * 2**20
 
 
+def read_bytes(path: str | os.PathLike[str], limit: int = MAX_BYTES) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as problem:
+        raise ModelError(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
+    if len(data) > limit:
+        raise ModelError(f"{path} is larger than the limit of {limit >> 20} MiB. Make it smaller.")
+    return data
+
+
 def read_text(path: str | os.PathLike[str]) -> str:
     """Return the text of a UTF-8, UTF-16 or Windows-1252 file."""
     from charset_normalizer import from_bytes
 
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as problem:
-        raise ModelError(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
-    if len(data) > MAX_BYTES:
-        raise ModelError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB. Split it.")
+    data = read_bytes(path)
     # Model cards look like noise to the library, and vendors' comments come in any code page.
     encodings = ["utf_8", "cp1252", "latin_1", "utf_16", "utf_16_le"]
     matches = from_bytes(data, cp_isolation=encodings, threshold=10.0)

@@ -110,7 +110,20 @@ class Element:
         elif isinstance(getattr(type(self), name, None), property):
             super().__setattr__(name, value)
         else:
+            if (copy := self._copied_by()) and copy._running:
+                raise self._not_the_running_one()
             self._set(name, value)
+
+    def _copied_by(self) -> Any:
+        """Return the simulation that runs a copy of this element, unless it runs this one."""
+        state = self.__dict__
+        return state["_copy_in"]() if "_copy_in" in state and "_owner" not in state else None
+
+    def _not_the_running_one(self) -> ModelError:
+        return ModelError(
+            f"Simulation(circuit) runs a copy of {self.label}, not this object. "
+            f"Use sim['{self.name}'], or add the part with sim.add."
+        )
 
     def _set(self, name: str, value: Any) -> None:
         before = self._given, self._values
@@ -126,7 +139,9 @@ class Element:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy is a description again: it belongs to no simulation."""
-        state = {key: value for key, value in vars(self).items() if key != "_owner"}
+        state = {
+            key: value for key, value in vars(self).items() if key not in ("_owner", "_copy_in")
+        }
         return state | {"_on_change": None} | ({"_halves": []} if "_halves" in state else {})
 
     def __repr__(self) -> str:

@@ -162,6 +162,8 @@ class Component(Element):
 
     def _read(self, name: str) -> Any:
         if name in self.signals:
+            if self._copied_by():
+                raise self._not_the_running_one()
             return self.signals[name].default
         hint = suggest(name, [*self.declarations, *self.signals])
         raise UnknownAttributeError(f"{self.label} has no parameter or signal '{name}'. {hint}")

@@ -3,6 +3,7 @@
 import copy
 import os
 import time as clock
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -93,6 +94,8 @@ class Simulation:
         if threads not in (None, 1, 2):
             raise ModelError(f"threads is {threads!r}; it must be 1 or 2.")
         self.circuit = copy.deepcopy(circuit) if circuit else Circuit()
+        for original in circuit or ():
+            original._copy_in = weakref.ref(self)
         self.model = model
         self.options = copy.copy(model.options) if model else Options()
         times = {"dt": dt, "exchange": exchange, "max_step": max_step, "sample": sample}

@@ -1,8 +1,6 @@
 """Builds the exchange's records from the parts of a simulation."""
 
-import ctypes
 import math
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -135,12 +133,3 @@ def build_checkpoint(records: Sequence[Record], halves: Sequence[Any], copies: i
     arrays = [array for record in records for array in storage_of(record)]
     arrays += [scalars_of(record) for half in halves for record in evolving_records(half)]
     return make_checkpoint(arrays, copies)
-
-
-def sleep_function() -> tuple[int, int]:
-    """Return the address of a C function that sleeps, and its argument for a short nap."""
-    if sys.platform == "win32":
-        function, nap = ctypes.windll.kernel32.Sleep, 1  # ms
-    else:
-        function, nap = ctypes.CDLL(None).usleep, 50  # us
-    return ctypes.cast(function, ctypes.c_void_p).value or 0, nap

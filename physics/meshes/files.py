@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from _cosim.errors import ModelError
-from _cosim.files import read_text, replacing
+from _cosim.files import read_bytes, read_text, replacing
 from physics.checks import vector
 from physics.geometry.shape import Points, Shape, Triangles
 
@@ -22,13 +22,7 @@ def read_mesh(path: str | os.PathLike[str], scale: Any = 1.0) -> tuple[Points, T
     A DAE file's own unit is applied; the others have none, and are taken as metres.
     """
     kind = _format(path)
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as problem:
-        raise ModelError(f"Cannot read {path}: {problem.strerror}. Check the path.") from None
-    if len(data) > MAX_BYTES:
-        raise ModelError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB. Simplify the mesh.")
+    data = read_bytes(path, MAX_BYTES)
     if data and _is_text(kind, data):
         data = "\n".join(read_text(path).lstrip("\ufeff").splitlines()).encode() + b"\n"
     try:

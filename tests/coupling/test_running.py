@@ -130,6 +130,17 @@ def test_two_simulations_of_one_circuit_never_meet():
     assert (first.run(1)["i(r1)"][-1], second.run(1)["i(r1)"][-1]) == (0.5, 1)
 
 
+def test_a_controller_that_uses_the_circuits_own_part_in_place_of_the_copy_is_stopped():
+    source = cs.VoltageSource("V1", "a", "0", 1)
+    motor = cs.DCMotor("M1", "a", "0", resistance=1, kt=0.1, inertia=1e-5)
+    sim = cs.Simulation(cs.Circuit(source, motor))
+    sim.every(1e-3)(lambda t: setattr(source, "value", 2))
+    with pytest.raises(cs.ModelError, match=r"sim\['V1'\]"):
+        sim.run(0.01)
+    with pytest.raises(cs.ModelError, match=r"sim\['M1'\]"):
+        print(motor.speed)
+
+
 def test_momentum_is_conserved_when_a_geared_motor_turns_on_a_floating_base():
     builder = cs.ModelBuilder()
     builder.options.gravity = (0, 0, 0)
