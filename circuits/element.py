@@ -115,7 +115,7 @@ class Element:
             self._set(name, value)
 
     def _copied_by(self) -> Any:
-        """Return the simulation that runs a copy of this element, unless it runs this one."""
+        """Return the simulation that runs a copy of this element, if one does."""
         state = self.__dict__
         return state["_copy_in"]() if "_copy_in" in state and "_owner" not in state else None
 
