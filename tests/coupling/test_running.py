@@ -114,7 +114,7 @@ def test_ctrl_c_stops_a_run_that_can_then_go_on(jit):
     timer = threading.Timer(0.2, _thread.interrupt_main)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
-        sim.run(1e4)
+        sim.run(200)
     timer.join()
     assert not sim.result.complete
     assert not any(thread.name == "cosim physics" for thread in threading.enumerate())
