@@ -40,6 +40,9 @@ define void @NRT_incref(ptr %array) alwaysinline { ret void }
 define void @NRT_decref(ptr %array) alwaysinline { ret void }
 """
 
+# Modules whose long chains of a * b + c gain from fused multiply-adds. No other liberty is taken.
+_FUSED = ("circuits.sparse", "circuits.newton", "cosim.ledger.circuit_meter")
+
 
 class _LoweredLibrary(codegen.JITCodeLibrary):
     """The IR of one function, neither linked, optimised nor emitted."""
@@ -100,6 +103,8 @@ class Function:
         flags.nrt = mark is None
         flags.boundscheck = mark is None or bounds_check_everywhere()
         flags.error_model = "python" if mark is None else "numpy"
+        if mark and self.source.__module__ in _FUSED:
+            flags.fastmath = {"contract"}
         flags.forceinline = mark == "inline"
         target = cpu_target.target_context
         library = _LoweredLibrary(target.codegen(), self.source.__name__)

@@ -13,7 +13,7 @@ from cosim.poses import POSE, PoseTrack
 from cosim.signals import Signal
 from cosim.spool import Chunk, Rows, Spool, length_of
 
-_TAPE_VALUES = 2**17
+_TAPE_VALUES = 2**16
 _LATEST_VALUES = 2**22  # what a run with no end keeps
 
 
@@ -63,8 +63,9 @@ class Recorder:
         """Pass on the rows up to `settled`, and leave room on both tapes."""
         tape, physics = self.circuit_tape, self.physics_tape
         count = int(np.searchsorted(tape.rows[: tape.count, 0], settled, "right"))
-        rows = np.empty((count, len(self.signals) + 1))
-        rows[:, [0, *(k + 1 for k in self._sides[0])]] = tape.rows[:count]
+        rows = np.empty((count, len(self.signals) + 1), order="F")
+        for column, k in enumerate([-1, *self._sides[0]]):
+            rows[:, k + 1] = tape.rows[:count, column]
         samples = physics.rows[: physics.count]
         for column, k in enumerate(self._sides[1], 1):
             rows[:, k + 1] = self._read(k, rows[:, 0], samples[:, 0], samples[:, column])
@@ -72,7 +73,7 @@ class Recorder:
             self.poses.add(np.delete(samples, np.s_[1 : 1 + len(self._sides[1])], axis=1))
         _keep_from(tape, count)
         _keep_from(physics, max(physics.count - 1, 0))
-        broken = np.argwhere(np.isnan(rows))
+        broken = np.argwhere(np.isnan(rows)) if np.isnan(rows).any() else np.empty((0, 2), int)
         self._pass_on(rows[: broken[0, 0]] if len(broken) else rows)
         if len(broken):
             row, column = broken[0]

@@ -172,11 +172,33 @@ def _limited(junctions: Junctions, k: int, voltage: float, last: float) -> float
     return voltage if beyond == -voltage - onset else -beyond - onset
 
 
+@inline_kernel
+def _stays_off(junctions: Junctions, k: int, terms: Terms, voltage: float) -> bool:
+    """Move a junction along its level line, if that is all there is to it this far in reverse."""
+    state, term = terms.state, junctions.term[k]
+    index = terms.first[term]
+    if not (
+        max(voltage, state.at[index]) < -100.0 * junctions.thermal[k]
+        and voltage > -junctions.breakdown[k]
+        and junctions.charge_term[k] == term
+        and junctions.recombination[k] == 0.0
+        and 0.0 < state.slope[index] < 1.001 * GMIN
+        and junctions.saturation[k] != 0.0
+        and not terms.restart
+    ):
+        return False
+    state.at[index] = voltage
+    state.value[term] = state.offset[term] + state.slope[index] * voltage
+    return True
+
+
 @kernel
 def evaluate_junctions(junctions: Junctions, terms: Terms) -> int:
     for k in range(len(junctions.term)):
         term = junctions.term[k]
         trial = voltage = control(terms, term, 0)
+        if _stays_off(junctions, k, terms, trial):
+            continue
         current = slope = 0.0
         if junctions.saturation[k] != 0.0:
             if not terms.restart:
