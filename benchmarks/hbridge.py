@@ -111,7 +111,7 @@ def rows():
     ours = {"default settings": Ours(), "fastest settings": Ours(**FASTEST)}
     peers = {"ngspice": Ngspice(), "pulsim": Pulsim()}
     runs = ours | peers
-    cost = dict(zip(runs, np.divide(best_times(*runs.values()), DURATION), strict=True))
+    cost = dict(zip(runs, np.divide(best_times(*runs.values(), repeats=5), DURATION), strict=True))
     for peer, label in itertools.product(peers, ours):
         yield Row(
             f"H-bridge drive, {label}",
