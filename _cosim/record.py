@@ -11,7 +11,7 @@ import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -219,6 +219,16 @@ class Record:
     def from_rows(cls, rows: Sequence[Mapping[str, Any]]) -> Self:
         """Make a record of arrays from one mapping of field names to values for each row."""
         return cls(**{name: [row[name] for row in rows] for name in (rows[0] if rows else ())})
+
+
+R = TypeVar("R", bound=Record)
+
+
+def with_zeros(record: R, length: int, names: str) -> R:
+    """Give each array field in `names`, separated by spaces, that many zeros; return the record."""
+    for name in names.split():
+        setattr(record, name, np.zeros(length))
+    return record
 
 
 def address_of(record: Record, name: str | None = None, *index: int) -> int:

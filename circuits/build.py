@@ -8,7 +8,7 @@ import numpy as np
 
 from _cosim.contract import Gate
 from _cosim.errors import ModelError
-from _cosim.record import Record, address_of
+from _cosim.record import address_of, with_zeros
 from circuits.devices.tables import build_devices
 from circuits.hook_stamps import Feeds, HookTable
 from circuits.layout import SOURCE, Layout, Pair
@@ -67,11 +67,6 @@ def _block(rows: Any, columns: Any) -> list[Pair]:
     return [(row, column) for row in rows for column in columns]
 
 
-def _zeros(record: Record, length: int, names: str) -> None:
-    for name in names.split():
-        setattr(record, name, np.zeros(length))
-
-
 def _starts(lengths: Any) -> list[int]:
     return list(accumulate(lengths, initial=0))
 
@@ -94,10 +89,10 @@ def build_solver(layout: Layout, pattern: Pattern, gate: Gate) -> tuple[Solver, 
         floor_x=np.where(layout.is_branch, math.inf, _VOLTAGE_FLOOR),
     )
     solver.floor_x[list(layout.nearest)] = math.inf  # nobody reads a device's inner nodes
-    _zeros(solver, size, "fixed_current history x charge current_offset charge_offset right")
-    _zeros(solver, size, "stage_x stage_charge")
-    _zeros(solver, len(pattern.entries) + 1, "conductance capacitance")
-    _zeros(solver, len(layout.terms), "stage_value")
+    with_zeros(solver, size, "fixed_current history x charge current_offset charge_offset right")
+    with_zeros(solver, size, "stage_x stage_charge")
+    with_zeros(solver, len(pattern.entries) + 1, "conductance capacitance")
+    with_zeros(solver, len(layout.terms), "stage_value")
     solver.terms = _build_terms(layout, pattern, solver)
     load_values(solver, layout, pattern)
     return solver, views
@@ -155,11 +150,13 @@ def check_same_shape(old: Layout, new: Layout) -> None:
 
 def _build_state(layout: Layout) -> CircuitState:
     state = CircuitState(step=1e-9, typical_step=1e-9)
-    _zeros(state, len(layout.labels), "x charge charge_rate rate peak_x peak_charge")
-    _zeros(state, len(layout.sources), "piece_start piece_end piece_value piece_slope source_value")
-    _zeros(state, len(layout.terms), "offset value settled_value flow")
-    _zeros(state, sum(len(term.controls) for term in layout.terms), "slope at")
-    _zeros(state, len(layout.switches), "switch_current")
+    with_zeros(state, len(layout.labels), "x charge charge_rate rate peak_x peak_charge")
+    with_zeros(
+        state, len(layout.sources), "piece_start piece_end piece_value piece_slope source_value"
+    )
+    with_zeros(state, len(layout.terms), "offset value settled_value flow")
+    with_zeros(state, sum(len(term.controls) for term in layout.terms), "slope at")
+    with_zeros(state, len(layout.switches), "switch_current")
     state.switch_on = np.array([closed for _, closed, _ in layout.switches])
     state.requested = np.full(len(layout.hooks), math.inf)
     return state

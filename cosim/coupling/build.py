@@ -9,7 +9,7 @@ import numpy as np
 from _cosim.declarations import Declaration
 from _cosim.fingerprint import names_reached
 from _cosim.logic import Declared
-from _cosim.record import Record, address_of, scalars_of, storage_of
+from _cosim.record import Record, address_of, scalars_of, storage_of, with_zeros
 from circuits.hook_stamps import Feeds
 from circuits.layout import Layout
 from circuits.waveforms import PULSE
@@ -47,12 +47,6 @@ def mailbox_slots(parts: Sequence[Component], role: str) -> Iterator[Slot]:
                     yield Slot(part, name, declaration, *addresses)
 
 
-def _with_zeros(record: Record, length: int, names: str) -> Any:
-    for name in names.split():
-        setattr(record, name, np.zeros(length))
-    return record
-
-
 def _watched_speed(part: Component, watched: dict[int, int]) -> int:
     for name in links_of(part.component_logic, Rigidbody):
         handle = getattr(part._halves[-1], name)
@@ -70,8 +64,8 @@ def build_means(slots: Sequence[Slot], predicted: Sequence[Slot]) -> Means:
         target=[slot.target for slot in slots],
         averaged=[slot.declaration.mean and slot.declaration.kind is float for slot in slots],
     )
-    _with_zeros(means, len(slots), "first travel sent_travel sent_change")
-    return _with_zeros(
+    with_zeros(means, len(slots), "first travel sent_travel sent_change")
+    return with_zeros(
         means, len(slots), "last integral envelope peak surprise low high floor ceiling"
     )
 
@@ -81,7 +75,7 @@ def build_predictor(slots: Sequence[Slot], tolerance: float) -> tuple[Predictor,
     feeds = Feeds(low=[d.limits[0] for d in declared], high=[d.limits[1] for d in declared])
     feeds.address = np.array([slot.target or address_of(feeds, "unread") for slot in slots])
     predictor = Predictor(
-        feeds=_with_zeros(feeds, count, "value slope curvature"),
+        feeds=with_zeros(feeds, count, "value slope curvature"),
         source=[slot.source for slot in slots],
         smooth=[d.smooth and d.kind is float for d in declared],
         greatest_scale=[d.scale for d in declared],
@@ -94,13 +88,13 @@ def build_predictor(slots: Sequence[Slot], tolerance: float) -> tuple[Predictor,
         squared_miss=np.zeros(count),
     )
     probe = Probe(may_nudge=[bool(s.target) and s.declaration.kind is float for s in slots])
-    return predictor, _with_zeros(probe, count, "unit nudge baseline")
+    return predictor, with_zeros(probe, count, "unit nudge baseline")
 
 
 def build_ripple(to_physics: int, to_circuit: int) -> Ripple:
     ripple = Ripple(times=np.zeros(3), history=np.zeros((3, to_circuit)))
-    _with_zeros(ripple, to_circuit, "low high")
-    return _with_zeros(ripple, to_physics, "wiggle change wiggle_limit")
+    with_zeros(ripple, to_circuit, "low high")
+    return with_zeros(ripple, to_physics, "wiggle change wiggle_limit")
 
 
 def build_latches(logics: Sequence[Declared]) -> Latches:
@@ -112,7 +106,7 @@ def build_latches(logics: Sequence[Declared]) -> Latches:
         for name in sorted(names_reached(type(logic), "step") & logic.declarations.keys())
         if logic.declarations[name].role == "state"
     ]
-    return _with_zeros(Latches(address=addresses), len(addresses), "before changes")
+    return with_zeros(Latches(address=addresses), len(addresses), "before changes")
 
 
 def switching_period(layout: Layout) -> float:
