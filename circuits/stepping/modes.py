@@ -12,15 +12,16 @@ accurate for poles of about the size a, so a few sizes are tried.
 """
 
 import contextlib
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from _cosim.units.quantities import format_quantity
-from circuits.stepping.scales import groups_of
+from circuits.model.groups import groups_of_pairs
 from circuits.stepping.solver import CircuitSolver
 
 _INTERVAL = 1.33
@@ -28,7 +29,7 @@ _PUSH = 1e-7  # of the largest voltage, or of 1 V
 _SHOWS_AFTER = 25.0  # time constants
 _STRIDE = 0.5  # rad
 _BAND = 1e3  # a size finds the poles within this factor of it
-_SIZES = np.array([10.0, 3e6, 1e12])  # over the length of the run
+_SIZES = np.array([10.0, 3e6, 1e12])[:, None, None]  # over the length of the run
 _FASTEST = 1e10  # 1/s; some vendors' macromodels have a growing mode above this, which is not real
 _MOST_RADIANS = 1e8  # of an oscillation in a run; more would take hours
 _SMALL = 100  # unknowns; a larger group that is not examined is taken to ring
@@ -36,6 +37,7 @@ _LEAST_PATIENCE, _MOST_PATIENCE = 500, 8000  # steps
 _SWING = 5.0  # amplitudes; that scale makes steps of 0.2 rad
 _LEAST_TURN = 8.0  # rad in a time constant, of a pole that counts as a resonance
 _MOST_UNKNOWNS = 1500  # in one group; the work goes as their cube
+_MOST_REMEMBERED = 32  # of a group's matrices; a switched circuit comes back to the same few
 
 
 def _one_thread(unknowns: int) -> Any:
@@ -43,23 +45,100 @@ def _one_thread(unknowns: int) -> Any:
     return threadpool_limits(1) if unknowns > _SMALL else contextlib.nullcontext()
 
 
-class ModeWatch:
-    def __init__(self, solver: CircuitSolver, labels: Sequence[str]) -> None:
-        self._solver, self._labels = solver, labels
-        rows, columns, size = (
-            solver.entry_row.astype(int),
-            solver.lu.column.astype(int),
-            len(labels),
-        )
-        self._rows, self._columns = rows, columns
-        self._group = np.array(groups_of(size, zip(rows.tolist(), columns.tolist(), strict=True)))
-        order = np.argsort(self._group, kind="stable")
-        self._members = np.split(order, np.cumsum(np.bincount(self._group))[:-1])
+class _Group:
+    """Unknowns that the matrix joins, of which some store a charge or a flux."""
+
+    def __init__(self, solver: CircuitSolver, members: Any, entries: Any) -> None:
+        self.members, self._solver, self._entries = members, solver, entries
+        self.storing = np.unique(solver.lu.column[entries[solver.capacitance[entries] != 0.0]])
+        is_flux = solver.is_branch[self.storing]
+        self.stores_both = bool(is_flux.any() and not is_flux.all())  # else it rings only if active
+        self.calm: set[tuple[bytes, float]] = set()  # slopes and spans with which it had no mode
+
+    @functools.cached_property
+    def states(self) -> Any:
+        return self.members.searchsorted(self.storing)
+
+    @functools.cached_property
+    def _slots_and_places(self) -> tuple[Any, Any]:
+        """Where its entries of G and then of C lie in the solver's `slopes`, and in `matrices`."""
+        solver, entries, size = self._solver, self._entries, len(self.members)
+        rows, columns = solver.entry_row[entries], solver.lu.column[entries]
+        places = size * self.members.searchsorted(rows) + self.members.searchsorted(columns)
+        slots = np.concatenate([entries, entries + len(solver.slopes) // 2])
+        return slots, np.concatenate([places, places + size * size])
+
+    def slopes(self) -> Any:
+        return self._solver.slopes[self._slots_and_places[0]]
+
+    def matrices(self, slopes: Any) -> Any:
+        """Return G and C."""
+        size = len(self.members)
+        both = np.zeros(2 * size * size)
+        both[self._slots_and_places[1]] = slopes
+        return both.reshape(2, size, size)
+
+
+class _Structure:
+    """What follows from the places of the matrix's entries."""
+
+    is_unchanging = True  # no result depends on what it has kept
+
+    def __init__(self, solver: CircuitSolver) -> None:
+        self._solver, size = solver, len(solver.x)
+        rows, columns = solver.entry_row.astype(int), solver.lu.column.astype(int)
+        self._rows, self._is_diagonal = rows, rows == columns
+        self._group = groups_of_pairs(size, rows, columns)
         self._signs = np.where(solver.is_branch[rows], -1.0, 1.0)
         pairs = np.minimum(rows, columns) * size + np.maximum(rows, columns)
         pairs, self._pair_of = np.unique(pairs, return_inverse=True)
         self._ends = np.divmod(pairs, size)
+        self._was_storing = b""
+        self._groups: dict[int, _Group] = {}
+
+    def groups(self) -> dict[int, _Group]:
+        """Return the groups that store something, by their numbers."""
+        is_storing = self._solver.capacitance[:-1] != 0.0
+        if is_storing.tobytes() != self._was_storing:
+            self._was_storing, of_entry = is_storing.tobytes(), self._group[self._rows]
+            members, entries = _places_by_value(self._group), _places_by_value(of_entry)
+            self._groups = {
+                k: _Group(self._solver, members[k], entries[k])
+                for k in np.unique(of_entry[is_storing]).tolist()
+            }
+        return self._groups
+
+    def active_groups(self) -> set[int]:
+        """Return the groups that may give energy.
+
+        One cannot if its diagonal dominates the symmetric part of G, and is not negative in C.
+        """
+        solver, (first, second) = self._solver, self._ends
+        sums = np.bincount(self._pair_of, self._signs * solver.conductance[:-1], len(first))
+        sizes, size = np.abs(sums), len(self._group)
+        margins = np.where(first == second, 0.5 * sums, -0.5 * sizes) + 1e-13 * sizes
+        room = np.bincount(first, margins, size) + np.bincount(second, margins, size)
+        negative = self._rows[self._is_diagonal & (self._signs * solver.capacitance[:-1] < 0.0)]
+        return {*self._group[room < 0.0].tolist(), *self._group[negative].tolist()}
+
+
+def _places_by_value(values: Any) -> list[Any]:
+    return np.split(np.argsort(values, kind="stable"), np.cumsum(np.bincount(values))[:-1])
+
+
+def _poles(values: list[complex], size: float) -> Iterator[tuple[int, complex]]:
+    """Yield the place and the pole of each eigenvalue that this size finds accurately."""
+    for k, value in enumerate(values):
+        if abs(value) * _BAND > 1.0 and abs(pole := size * (1.0 - 1.0 / value)) * _BAND >= size:
+            yield k, pole
+
+
+class ModeWatch:
+    def __init__(self, solver: CircuitSolver, labels: Sequence[str]) -> None:
+        self._solver, self._labels = solver, labels
+        self._structure = _Structure(solver)
         self._looked_at: dict[int, int] = {}  # the count of steps, by group
+        self._been_active: set[int] = set()  # to examine a small one costs little more than to ask
         self._followed: list[tuple[float, float]] = []  # until when, and with what step
         self._seen = b""  # the matrices, and the length of the run
         self.doubt = ""  # a warning, if a mode is too fast to follow
@@ -74,8 +153,7 @@ class ModeWatch:
                 state.search_at = max(_INTERVAL * state.time, 0.1 * span)
             linearise()
             rang = solver.may_ring
-            # The next step will name the cause of a failure.
-            with contextlib.suppress(np.linalg.LinAlgError), _one_thread(len(self._group)):
+            with contextlib.suppress(np.linalg.LinAlgError):  # the next step will name the cause
                 self._search(span)
             patience = 2 * solver.patience if solver.may_ring == rang else _LEAST_PATIENCE
             if not is_due:
@@ -92,48 +170,54 @@ class ModeWatch:
         if seen == self._seen or solver.state.coarsest:
             return
         self._seen = seen
-        active, solver.may_ring, solver.swing_time[:] = self._active_groups(), False, math.inf
-        for group in np.unique(self._group[self._rows[solver.capacitance[:-1] != 0.0]]).tolist():
-            members = self._members[group]
-            if group not in active and not self._stores_both(members):
-                continue
-            if self._can_afford(group, group in active):
-                self._looked_at[group] = solver.steps
-                self._examine(members, span)
-            else:
-                solver.may_ring = True
+        solver.may_ring, solver.swing_time[:], active = False, math.inf, None
+        for number, group in self._structure.groups().items():
+            is_small = len(group.members) <= _SMALL
+            if not (is_small and (group.stores_both or number in self._been_active)):
+                active = self._structure.active_groups() if active is None else active
+                self._been_active |= active & {number}
+                if number not in active and not group.stores_both:
+                    continue
+                if not (is_small or self._can_afford(number, group, number in active)):
+                    solver.may_ring = True
+                    continue
+            self._looked_at[number] = solver.steps
+            self._examine(group, span)
 
-    def _can_afford(self, group: int, is_active: bool) -> bool:
+    def _can_afford(self, number: int, group: _Group, is_active: bool) -> bool:
         """A large group is examined only after steps that have cost as much."""
-        solver, size = self._solver, len(self._members[group])
-        if size <= _SMALL:
-            return True
-        storing = np.unique(self._columns[solver.capacitance[:-1] != 0.0])
-        has_few_states = np.count_nonzero(self._group[storing] == group) <= _SMALL
-        waited = solver.steps - self._looked_at.get(group, -math.inf if is_active else 0)
+        size = len(group.members)
+        waited = self._solver.steps - self._looked_at.get(number, -math.inf if is_active else 0)
         is_paid = size <= _MOST_UNKNOWNS and waited >= size**2 / 50
-        return bool(is_paid and (is_active or has_few_states))
+        return is_paid and (is_active or len(group.storing) <= _SMALL)
 
-    def _examine(self, members: Any, span: float) -> None:
-        conductance, capacitance = self._matrices(members)
-        states, sizes = np.flatnonzero(capacitance.any(axis=0)), (_SIZES / span)[:, None]
-        matrices = conductance + sizes[:, None] * capacitance
-        responses = np.linalg.solve(matrices, sizes[:, None] * capacitance[:, states])
-        values = np.linalg.eigvals(responses[:, states])
-        poles = sizes * (1.0 - 1.0 / np.where(np.abs(values) * _BAND > 1.0, values, 1.0))
-        poles[np.abs(poles) * _BAND < sizes] = 0.0
-        rings = np.abs(poles.imag) > _LEAST_TURN * np.abs(poles.real)
-        grows = poles.real > np.maximum(0.05 / span, 1e-9 * np.abs(poles))
-        for k in np.flatnonzero((rings | grows).any(axis=1)):
-            again, vectors = np.linalg.eig(responses[k, states])
-            shapes = responses[k] @ vectors[:, np.abs(again - values[k, :, None]).argmin(axis=1)]
-            self._note_resonances(members, poles[k, rings[k]], shapes[:, rings[k]], capacitance)
-            if not grows[k].any():
-                continue
-            best = np.where(grows[k], poles[k].real, 0.0).argmax()  # the fastest of this size
-            shape = shapes[:, best]
-            self._follow(complex(poles[k, best]), members, shape, capacitance, span)
-            self._seen = b""  # this stretch may be done again
+    def _examine(self, group: _Group, span: float) -> None:
+        members, states, slopes = group.members, group.states, group.slopes()
+        if (key := (slopes.tobytes(), span)) in group.calm:
+            return
+        conductance, capacitance = group.matrices(slopes)
+        sizes, is_calm = _SIZES / span, True
+        stored = sizes * capacitance
+        with _one_thread(len(members)):
+            responses = np.linalg.solve(conductance + stored, stored.take(states, 2))
+            values = np.linalg.eigvals(responses.take(states, 1)).tolist()
+            for k, size in enumerate(sizes.ravel().tolist()):
+                poles = dict(_poles(values[k], size))
+                rings = [j for j, s in poles.items() if abs(s.imag) > _LEAST_TURN * abs(s.real)]
+                grows = [j for j, s in poles.items() if s.real > max(0.05 / span, 1e-9 * abs(s))]
+                if not (rings or grows):
+                    continue
+                is_calm, (again, vectors) = False, np.linalg.eig(responses[k, states])
+                nearest = np.abs(again - np.array(values[k])[:, None]).argmin(axis=1)
+                shapes = responses[k] @ vectors[:, nearest]
+                ringing = [poles[j] for j in rings]
+                self._note_resonances(members, ringing, shapes[:, rings], capacitance)
+                if grows:
+                    best = max(grows, key=lambda j: poles[j].real)  # the fastest of this size
+                    self._follow(complex(poles[best]), members, shapes[:, best], capacitance, span)
+                    self._seen = b""  # this stretch may be done again
+        if is_calm and len(group.calm) < _MOST_REMEMBERED:
+            group.calm.add(key)
 
     def _note_resonances(self, members: Any, poles: Any, shapes: Any, capacitance: Any) -> None:
         """Give each row that holds a share of a resonance's energy a scale from its own swing."""
@@ -142,35 +226,6 @@ class ModeWatch:
         times = np.where(takes_part, _SWING / np.abs(poles), math.inf).min(axis=1, initial=math.inf)
         solver.swing_time[members] = np.minimum(solver.swing_time[members], times)
         solver.may_ring |= len(poles) > 0
-
-    def _stores_both(self, members: Any) -> bool:
-        """A passive circuit can only ring if it has both capacitance and inductance."""
-        solver = self._solver
-        storing = self._columns[solver.capacitance[:-1] != 0.0]
-        is_flux = solver.is_branch[storing[self._group[storing] == self._group[members[0]]]]
-        return bool(is_flux.any() and not is_flux.all())
-
-    def _active_groups(self) -> set[int]:
-        """Return the groups that may give energy.
-
-        One cannot if its diagonal dominates the symmetric part of G, and is not negative in C.
-        """
-        solver, rows, (first, second) = self._solver, self._rows, self._ends
-        sums = np.bincount(self._pair_of, self._signs * solver.conductance[:-1], len(first))
-        margins = np.where(first == second, 0.5 * sums, -0.5 * np.abs(sums)) + 1e-13 * np.abs(sums)
-        room = sum(np.bincount(each, margins, len(solver.x)) for each in self._ends)
-        stored = self._signs * solver.capacitance[:-1]
-        negative = rows[(rows == self._columns) & (stored < 0.0)]
-        return {*self._group[room < 0.0].tolist(), *self._group[negative].tolist()}
-
-    def _matrices(self, members: Any) -> tuple[Any, Any]:
-        solver, inside = self._solver, np.zeros(len(self._group), bool)
-        inside[members] = True
-        inside = inside[self._rows]
-        places = [np.searchsorted(members, each[inside]) for each in (self._rows, self._columns)]
-        both = np.zeros((2, len(members), len(members)))
-        both[:, *places] = solver.conductance[:-1][inside], solver.capacitance[:-1][inside]
-        return both[0], both[1]
 
     def _follow(
         self, pole: complex, members: Any, shape: Any, capacitance: Any, span: float

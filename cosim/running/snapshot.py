@@ -9,15 +9,16 @@ import datetime
 import enum
 import functools
 import io
-import itertools
 import logging
 import numbers
+import operator
 import pathlib
 import random
 import re
 import types
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -116,20 +117,51 @@ def is_unchanging(value: object) -> bool:
     return _nature(type(value))[0]  # type: ignore[arg-type]
 
 
-def _worth_a_look(items: Any) -> Iterable[Any]:
-    """Pass quickly over a long run of numbers and names, or of tuples of them."""
-    if len(items) < 8:
-        return items
-    kinds = set(map(type, items))
-    if kinds == {tuple}:
-        return _worth_a_look([*itertools.chain.from_iterable(items)])
-    lively = {kind for kind in kinds if not _nature(kind)[0]}
-    return [item for item in items if type(item) in lively] if lively else ()
+class _Arrays:
+    """The contents of many arrays."""
+
+    def __init__(self) -> None:
+        self._arrays: list[Any] = []
+        self._contents: list[bytes] = []
+
+    def save(self, arrays: list[Any]) -> list[Any]:
+        """Save those that are plain blocks of numbers, and return the others that are not empty."""
+        others = []
+        for each in filter(operator.attrgetter("size"), arrays):
+            if each.flags.carray and each.dtype.kind in "fiub":  # in order, and writeable
+                self._arrays.append(each)
+                self._contents.append(each.tobytes())
+            else:
+                others.append(each)
+        return others
+
+    @functools.cached_property
+    def _views(self) -> list[memoryview]:
+        """The quickest way into each. Most snapshots are never put back, and need none."""
+        return [each.data.cast("B") for each in self._arrays]
+
+    def refill(self) -> None:
+        for view, content in zip(self._views, self._contents, strict=True):
+            view[:] = content
+
+
+def _refill_dicts(dicts: list[Any], contents: list[Any]) -> None:
+    for each, content in zip(dicts, contents, strict=True):
+        each.clear()
+        each.update(content)
+
+
+def _refill_lists(lists: list[Any], contents: list[Any]) -> None:
+    for each, content in zip(lists, contents, strict=True):
+        each[:] = content
 
 
 class _Walk:
+    """Goes one level at a time, and takes all of a level's objects of one class together."""
+
     def __init__(self, with_closures: bool, passed: Iterable[object]) -> None:
-        self.refills: list[Callable[[], object]] = []
+        self._arrays = _Arrays()
+        self.refills: list[Callable[[], object]] = [self._arrays.refill]
         self.put_off: list[object] = []  # the engine's objects, that a controller refers to
         self.guests: dict[Guest, None] = {}
         self._with_closures = with_closures
@@ -137,23 +169,46 @@ class _Walk:
 
     def take(self, roots: Iterable[Any], controller: str | None) -> None:
         """Save all that the roots reach. What a controller reaches must be saved whole."""
-        waiting = list(roots)
-        while waiting:
-            value = waiting.pop()
-            is_fixed, is_engines = _nature(type(value))  # type: ignore[arg-type]
-            if is_fixed or id(value) in self._seen:
-                continue
-            if isinstance(value, Guest):
-                self.guests[value] = None
-            elif is_engines and controller:
-                self.put_off.append(value)
-            elif type(value) is not object:
-                self._seen[id(value)] = value
-                waiting += _worth_a_look(self._items(value))
-                if is_engines:
-                    waiting += self._attributes(value)
-                elif controller:
-                    waiting += self._foreign(value, controller)
+        level, seen = list(roots), self._seen
+        while level:
+            by_kind: dict[type, list[Any]] = defaultdict(list)
+            for value in level:
+                by_kind[type(value)].append(value)
+            level = []
+            for kind, values in by_kind.items():
+                is_fixed, is_engines = _nature(kind)
+                if is_fixed or kind is object:
+                    continue
+                fresh = {key: value for value in values if (key := id(value)) not in seen}
+                if issubclass(kind, Guest):
+                    self.guests |= dict.fromkeys(fresh.values())
+                elif is_engines and controller:
+                    self.put_off += fresh.values()
+                elif fresh:
+                    seen |= fresh
+                    level += self._take_alike(kind, [*fresh.values()], is_engines, controller)
+
+    def _take_alike(
+        self, kind: type, values: list[Any], is_engines: bool, controller: str | None
+    ) -> Iterable[Any]:
+        """Save objects of one class, and return what they hold."""
+        if kind is dict:
+            self._later(_refill_dicts, values, [*map(dict.copy, values)])
+            return chain.from_iterable(map(dict.values, values))
+        if kind is list:
+            self._later(_refill_lists, values, [*map(list.copy, values)])
+        if kind is list or kind is tuple:
+            return chain.from_iterable(values)
+        if kind is np.ndarray:
+            values = self._arrays.save(values)
+        inside: list[Any] = []
+        for value in values:
+            inside += self._items(value) if issubclass(kind, _CONTAINERS) else ()
+            if is_engines:
+                inside += self._attributes(value)
+            elif controller:
+                inside += self._foreign(value, controller)
+        return inside
 
     def _later(self, function: Callable[..., object], *arguments: Any) -> None:
         self.refills.append(functools.partial(function, *arguments))
@@ -161,24 +216,17 @@ class _Walk:
     def _items(self, value: Any) -> Iterable[Any]:
         """Save a container, and return what it holds."""
         if isinstance(value, np.ndarray):
-            if value.flags.writeable and value.size:
-                if value.flags.c_contiguous and value.dtype.kind in "fiub":  # the quickest way
-                    self._later(value.data.cast("B").__setitem__, _ALL, value.tobytes())
-                else:
-                    self._later(np.copyto, value, value.copy())
+            if value.flags.writeable:
+                self._later(np.copyto, value, value.copy())
             return value.ravel() if value.dtype == object else ()
         if isinstance(value, bytearray | array.array):
             self._later(value.__setitem__, slice(None), value[:])
-        elif type(value) is list:
-            self._later(value.__setitem__, _ALL, value[:])
         elif isinstance(value, list | deque):
             self._later(value.clear)
             self._later(value.extend, list(value))
         elif isinstance(value, dict | set):
             self._later(value.clear)
             self._later(value.update, dict(value) if isinstance(value, dict) else set(value))
-        elif not isinstance(value, tuple | frozenset):
-            return ()
         return value.values() if isinstance(value, dict) else value
 
     def _attributes(self, value: Any) -> list[Any]:
@@ -229,5 +277,4 @@ class _Walk:
         return inside
 
 
-_ALL = slice(None)
 _CONTAINERS = (np.ndarray, bytearray, array.array, list, deque, dict, set, tuple, frozenset)
