@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_MANY = 20_000  # objects
+
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
@@ -13,4 +15,6 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_collecting:
+            if gc.get_count()[0] > _MANY:  # else they would be gone over once for each generation
+                gc.collect(1)
             gc.enable()

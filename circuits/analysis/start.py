@@ -33,7 +33,7 @@ def _by_node(engine: CircuitEngine, voltages: dict[str, float], command: str) ->
 
 def _initial_currents(engine: CircuitEngine) -> dict[int, float]:
     layout = engine.layout
-    coils = [name for name, element in layout.named.items() if isinstance(element, Inductor)]
+    coils = [name for name in layout.branches if isinstance(layout.named.get(name), Inductor)]
     for name in engine.circuit.initial_currents.keys() - coils:
         raise UnknownNameError(f".ic names '{name}', which is no inductor. {suggest(name, coils)}")
     given = {layout.branches[name]: amps for name, amps in engine.circuit.initial_currents.items()}

@@ -27,8 +27,9 @@ def cancelling(layout: Layout, held: Iterable[int] | None = None) -> tuple[int, 
 
     With `held`, the nodes that an operating point holds, capacitors and coils take no part.
     """
-    suspects = [stamp for stamp in layout.stamps if stamp[2] < 0 or stamp[0] != stamp[1]]
-    if not any(_is_active(layout, stamp) for stamp in suspects):
+    table = layout.table
+    suspects = np.where(table.is_symmetric, table.slope < 0, table.slope != 1.0)
+    if not any(_is_active(layout, layout.stamps[k]) for k in np.flatnonzero(suspects).tolist()):
         return None
     from scipy import sparse
     from scipy.sparse.linalg import splu

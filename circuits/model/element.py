@@ -195,7 +195,8 @@ def plain_element(
     element: Element = object.__new__(kind)
     state = element.__dict__
     state["name"], state["_origin"], state["_on_change"], state["nodes"] = name, origin, None, nodes
-    state["_given"], state["_values"] = {key: value}, {**defaults, key: value}
+    state["_given"], state["_values"] = {key: value}, defaults.copy()
+    state["_values"][key] = value
     return element
 
 
@@ -214,13 +215,9 @@ def given_to(element: Element) -> dict[str, Any]:
     return element._given
 
 
-def settings_of(element: Element) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Return both dictionaries. Setting a parameter replaces them, but a command changes them."""
-    return element._given, element._values
-
-
-def put_settings(element: Element, settings: tuple[dict[str, Any], dict[str, Any]]) -> None:
-    vars(element)["_given"], vars(element)["_values"] = settings
+def put_settings(element: Element, given: dict[str, Any], values: dict[str, Any]) -> None:
+    """Put back both dictionaries. Setting a parameter replaces them, but a command changes them."""
+    element.__dict__["_given"], element.__dict__["_values"] = given, values
 
 
 def positional_of(element: Element | type[Element]) -> list[str]:
@@ -247,7 +244,7 @@ def note_origin(element: Element, origin: str) -> None:
 
 def report_changes(element: Element, listener: Callable[[Element, str], None]) -> None:
     """Have `listener` called with the element and the name of each parameter that is set."""
-    vars(element)["_on_change"] = listener
+    element.__dict__["_on_change"] = listener
 
 
 def divert_settings(element: Element, taker: Callable[[str, Any], None] | None) -> None:

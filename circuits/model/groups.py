@@ -26,3 +26,9 @@ def groups_of_pairs(size: int, first: Any, second: Any) -> NDArray[np.int64]:
     """Number those groups from 0, in the order of their least members."""
     leader = least_joined(size, first, second)
     return (np.cumsum(leader == np.arange(size)) - 1)[leader]
+
+
+def groups_both_ways(size: int, rows: Any, columns: Any) -> NDArray[np.int64]:
+    """Number the groups that a matrix's entries join, counting only those that have a mirror."""
+    pairs = np.sort(np.minimum(rows, columns) * size + np.maximum(rows, columns))
+    return groups_of_pairs(size, *np.divmod(pairs[1:][pairs[1:] == pairs[:-1]], size))

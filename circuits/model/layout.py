@@ -1,13 +1,17 @@
 """Collects the equations of all elements as plain lists, ready to be flattened into arrays."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from _cosim.errors import ModelError, suggest
 from _cosim.records.record import Record
 from circuits.model.element import GROUND, Element, origin_of
 from circuits.model.logic import CircuitLogic
+from circuits.model.stamp_table import StampTable
 
 # How two nodes are joined, for the topology checks.
 CONDUCTS, SOURCE, INDUCTOR, CAPACITOR, CURRENT = "conducts", "source", "inductor", "capacitor", "i"
@@ -35,6 +39,15 @@ class Term(NamedTuple):
     owner: Element
 
 
+def _blamed(element: Element, problem: Exception) -> ModelError:
+    if isinstance(problem, ModelError):
+        return ModelError(f"{origin_of(element)}{problem}")
+    return ModelError(
+        f"{origin_of(element)}The parameters of {element.label} give a number that is out of "
+        "range. Check their sizes, and the temperature."
+    )
+
+
 class Layout:
     """Unknowns are numbered as they are met; number 0 is ground."""
 
@@ -47,6 +60,7 @@ class Layout:
             self._lay_out(elements)
 
     def _lay_out(self, elements: Sequence[Element]) -> None:
+        self.owner: Element  # the one that is being placed
         self._ammeters: dict[str, Pair] = {}  # the branch of each, and the node behind it
         self.nodes = {GROUND: 0}
         self.labels = ["ground"]  # of each unknown, for messages
@@ -83,24 +97,36 @@ class Layout:
             for name in list(self._waiting):
                 self._finish(name)
 
+    @functools.cached_property
+    def numbers(self) -> dict[Element, int]:
+        """Each element's place among `elements`, once all are placed."""
+        return dict(zip(self.elements, range(len(self.elements)), strict=True))
+
+    def numbers_of(self, elements: Iterable[Element]) -> Any:
+        return np.fromiter(map(self.numbers.__getitem__, elements), np.int64)
+
+    @functools.cached_property
+    def table(self) -> StampTable:
+        """The `stamps`, once all are placed."""
+        return StampTable.of(self.stamps, self.numbers)
+
     def place(self, element: Element) -> None:
         assert isinstance(element, Device)
         self.elements.append(element)
         self.named[element.name.lower()] = element
-        self.run(element, element._place, self)
+        self.owner = element
+        try:
+            element._place(self)
+        except (ModelError, ArithmeticError) as problem:
+            raise _blamed(element, problem) from None
 
     def run(self, element: Element, work: Callable[..., object], *arguments: object) -> None:
         """Do some of an element's placing, and blame it for any error."""
         self.owner = element
         try:
             work(*arguments)
-        except ModelError as problem:
-            raise ModelError(f"{origin_of(element)}{problem}") from None
-        except ArithmeticError:
-            raise ModelError(
-                f"{origin_of(element)}The parameters of {element.label} give a number that is out "
-                "of range. Check their sizes, and the temperature."
-            ) from None
+        except (ModelError, ArithmeticError) as problem:
+            raise _blamed(element, problem) from None
 
     def later(self, work: Callable[[], object]) -> None:
         """Put off the part of an element that refers to others until they have all been placed."""
@@ -144,8 +170,9 @@ class Layout:
 
     def pins(self) -> list[int]:
         """Return the unknown at each pin of the element being placed."""
-        known = self.nodes
-        pins = [known[name] if name in known else self.node(name) for name in self.owner.nodes]
+        known, pins = self.nodes, []
+        for name in self.owner.nodes:
+            pins.append(known[name] if name in known else self.node(name))
         if not self._metered:
             return pins
         name = self.owner.name.lower()

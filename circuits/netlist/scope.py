@@ -74,6 +74,9 @@ def sort_cards(cards: Iterable[Card]) -> Definition:
     for card, conditions in with_conditions(cards):
         if conditions:
             home.conditions[card] = conditions
+        if card.text[0] != "." and not card.from_library:
+            home.cards.append(card)
+            continue
         keyword = card.keyword if card.text[0] == "." else ""
         if keyword in (".subckt", ".model"):
             if not (named := _NAMED.match(card.rest)):

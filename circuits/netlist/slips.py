@@ -70,6 +70,8 @@ def warn_of_lost_lines(
 def warn_of_idle_initial_values(circuit: Circuit) -> None:
     for element in circuit if circuit.from_operating_point and circuit.stop else ():
         given = given_to(element)
+        if "initial_voltage" not in given and "initial_current" not in given:
+            continue
         is_held = isinstance(declarations_of(element).get("initial_current"), InitialCurrent)
         if given.get("initial_voltage") or (given.get("initial_current") and not is_held):
             warn(

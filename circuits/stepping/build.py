@@ -12,8 +12,10 @@ from _cosim.records.record import address_of, from_rows, pack, whole_blocks, wit
 from circuits.devices.tables import build_devices
 from circuits.expressions.machine import Formulas
 from circuits.lu.ordering import analyse
+from circuits.model.groups import groups_both_ways
 from circuits.model.layout import SOURCE, Layout, Pair, Term
 from circuits.model.logic import CircuitView, Clock
+from circuits.model.stamp_table import pairs_of
 from circuits.model.state import CircuitState
 from circuits.model.waveforms import EXPONENTIAL, SINE
 from circuits.stamps.feeds import Feeds
@@ -23,7 +25,7 @@ from circuits.stamps.sources import Sources
 from circuits.stamps.switching import Switches
 from circuits.stamps.terms import Terms
 from circuits.stepping.refining import ROWS
-from circuits.stepping.scales import LEAST_SHARE, Scales, apply_floors, groups_of
+from circuits.stepping.scales import LEAST_SHARE, Scales, set_floors
 from circuits.stepping.solver import CircuitSolver, Span
 
 _VOLTAGE_FLOOR = 1e-6  # V
@@ -135,7 +137,7 @@ def load_values(solver: CircuitSolver, layout: Layout, pattern: Pattern) -> None
     for (row, column), slope in layout.capacitance.items():
         floor[row] += abs(slope) * (CURRENT_FLOOR if layout.is_branch[column] else _VOLTAGE_FLOOR)
     solver.scales.usual_charge[:] = floor
-    apply_floors(solver.scales)
+    set_floors(solver.scales)
     solver.guards.first_pace = len(layout.switches) + len(layout.branchings)
     solver.guards.count = solver.guards.first_pace + layout.paces
     solver.devices = build_devices(layout)
@@ -190,8 +192,7 @@ def _guard_count(layout: Layout) -> int:
 
 
 def _build_scales(layout: Layout, pattern: Pattern) -> Scales:
-    present = set(pattern.entries)
-    group = groups_of(pattern.size, (each for each in present if each[::-1] in present))
+    group = groups_both_ways(pattern.size, *pairs_of(pattern.entries)).tolist()
     floors = np.array([term.floor for term in layout.terms])
     least = floors.copy()
     least[[row["term"] for row in layout.rows[Formulas]]] *= 1e-3

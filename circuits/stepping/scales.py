@@ -55,6 +55,14 @@ def apply_floors(scales: Scales) -> None:
         scales.term[k] = max(floor, scales.least_term[k])
 
 
+def set_floors(scales: Scales) -> None:
+    """Do from Python what `apply_floors` does, which is slow there for a large circuit."""
+    share = scales.share[scales.group[1:]]
+    scales.x[1:], scales.charge[1:] = share * scales.usual_x[1:], share * scales.usual_charge[1:]
+    scales.is_full = (share == 1.0).all()
+    scales.term[:] = (scales.share[scales.term_group] * scales.usual_term).clip(scales.least_term)
+
+
 def groups_of(size: int, entries: Iterable[tuple[int, int]]) -> list[int]:
     """Return a number for each unknown, the same for any two that the matrix's entries join."""
     leader = list(range(size))

@@ -1,9 +1,8 @@
 """Builds the circuit's meter from its layout, and reads it."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,14 +10,22 @@ from _cosim.jit.entry import entry_point
 from _cosim.records.native import call
 from _cosim.records.record import address_of, whole_blocks, with_zeros
 from circuits.engine import CircuitEngine
-from circuits.model.element import Element
+from circuits.model.stamp_table import pairs_of
 from circuits.stepping.solver import AT_PUBLISHED, CircuitSolver
 from components.component import Component
 from cosim.coupling.pieces.matching import Cells, cells_of, numbered
 from cosim.ledger.books import Bookkeeper, share_one_array
 from cosim.ledger.circuit_meter import AT_REST, CircuitMeter, Reading, meter_circuit
 
-Figure = tuple[Element, str, float]  # whose, the column, J
+Figures = tuple[Any, str, Any]  # whose, as places among the layout's elements; the column; J
+
+
+class Traffic(NamedTuple):
+    """In J, for each of the layout's elements."""
+
+    passed: Any  # to and fro
+    released: Any  # what of its first store took part
+    swung: Any  # to and fro, if it is a store
 
 
 def _columns(record: Any, names: str, rows: Sequence[Sequence[Any]]) -> None:
@@ -36,28 +43,30 @@ def _reading(ports: int) -> Reading:
 class CircuitSide:
     def __init__(self, engine: CircuitEngine, parts: Sequence[Component]) -> None:
         self._engine, layout = engine, engine.layout
-        self._node = [0 if is_branch else k for k, is_branch in enumerate(layout.is_branch)]
+        self._node = np.where(layout.is_branch, 0, np.arange(len(layout.is_branch)))
         self._taken: object = None  # the layout whose values the meter has
         self.keeper = Bookkeeper(parts, on_physics_side=False)
         self.meter = meter = CircuitMeter(books=self.keeper.books)
         terms = [(k, t) for k, t in enumerate(layout.terms) if any(self._nodes(t[:2]))]
         sources = [(k, s) for k, s in enumerate(layout.sources) if any(self._nodes(s[2:4]))]
-        linear, node = self._linear_ports(), self._node
-        ports: list[Any] = [((node[stamp[0][0]], node[stamp[0][1]]), stamp[4]) for stamp in linear]
-        ports += [((row["a"], row["b"]), owner) for row, _, owner in layout.switches]
-        first_value = len(ports)
-        self._charge_terms = [len(ports) + k for k, (_, t) in enumerate(terms) if t.is_charge]
+        linear, table = self._linear_ports(), layout.table
+        ports: list[Any] = [((row["a"], row["b"]), owner) for row, _, owner in layout.switches]
+        first_value = len(linear) + len(ports)
+        self._charge_terms = [first_value + k for k, (_, t) in enumerate(terms) if t.is_charge]
         ports += [(self._nodes(term[:2]), term.owner) for _, term in terms]
         ports += [(self._nodes(source[2:4]), source[4]) for _, source in sources]
         rows = [[((u, 0), part) for u in self._nodes(own) if u] for _, own, part in layout.hooks]
-        meter.first_port = np.array(list(accumulate(map(len, rows), initial=len(ports))))
+        meter.first_port = len(linear) + np.array([*accumulate(map(len, rows), initial=len(ports))])
         ports += [port for each in rows for port in each]
-        self._owners = [owner for _, owner in ports]
-        _columns(meter, "plus minus", [pair for pair, _ in ports])
-        state, half = engine.solver.state, whole_blocks(len(ports))
-        charges = [k for k, stamp in enumerate(linear) if stamp[3]]
-        places = np.arange(meter.first_port[0])
-        places[charges + self._charge_terms] += half
+        # Elements go by their places in the layout, which a change of parameters leaves alone.
+        self._owner = np.append(table.owner[linear], layout.numbers_of(o for _, o in ports))
+        self._hook_owner = layout.numbers_of(owner for *_, owner in layout.hooks)
+        ends = self._node[table.rows[:, linear]], pairs_of(pair for pair, _ in ports)
+        meter.plus, meter.minus = np.hstack(ends)
+        state, count = engine.solver.state, len(self._owner)
+        places, half = np.arange(meter.first_port[0]), whole_blocks(count)
+        places[: len(linear)] += half * table.is_storing[linear]
+        places[self._charge_terms] += half
         meter.linear_place, meter.value_place = places, places[first_value:]
         meter.value = np.array(
             [address_of(state, "value", k) for k, _ in terms]
@@ -66,28 +75,27 @@ class CircuitSide:
         meter.unknowns = np.zeros(2 * whole_blocks(len(layout.labels)))
         self._place_stamps(half)
         self._take_values()
-        self._windings: list[Element] = []
-        self.swung: dict[Element, float] = {}  # J, to and fro in each store, at the last `traffic`
+        self._windings = np.zeros(0, int)  # whose each is
         branches = sum(layout.is_branch[u] for _, own, _ in layout.hooks for u in own)
-        meter.stage, meter.end = _reading(len(ports)), _reading(len(ports))
-        with_zeros(meter, len(ports), "gained mean rise moved change displaced displaced_change")
+        meter.stage, meter.end = _reading(count), _reading(count)
+        with_zeros(meter, count, "gained mean rise moved change displaced displaced_change")
         meter.winding_lines = np.zeros((branches, 4))
         self.totals = share_one_array(
-            (meter, "energy turnover spanned last_charge", len(ports)),
+            (meter, "energy turnover spanned last_charge", count),
             (meter, "part_turnover", len(rows)),
             (meter, "winding_excess winding_last", branches),
-            (meter, "impulse_loss", len(self._stores)),
+            (meter, "impulse_loss", len(self._store_owner)),
             *self.keeper.sums(),
         )
-        self._stored_offset = np.zeros(len(self._stores))
+        self._stored_offset = np.zeros(len(self._store_owner))
 
     def _nodes(self, pair: Sequence[Any]) -> tuple[int, ...]:
         """Return a pair of rows with ground in place of a branch, whose row holds no currents."""
-        return tuple([self._node[row] for row in pair])
+        return tuple(map(self._node.item, pair))
 
-    def _linear_ports(self) -> list[Any]:
-        node, stamps = self._node, self._engine.layout.stamps
-        return [stamp for stamp in stamps if node[stamp[0][0]] or node[stamp[0][1]]]
+    def _linear_ports(self) -> Any:
+        """Return the places of the linear stamps that are in a node's row."""
+        return np.flatnonzero(self._node[self._engine.layout.table.rows].any(axis=0))
 
     def _place_stamps(self, half: int) -> None:
         """Send each stamp in a node's row to that port; `half` is where the charges start."""
@@ -112,34 +120,39 @@ class CircuitSide:
     def _take_values(self) -> None:
         if not self.is_stale:
             return
-        self._taken, half = self._engine.layout, len(self.meter.unknowns) // 2
-        linear = [
-            (plus + storing * half, minus + storing * half, slope)
-            for _, (plus, minus), slope, storing, _ in self._linear_ports()
-        ]
-        _columns(self.meter, "control_plus control_minus slope", linear)
-        layout, self._stores = self._engine.layout, []
-        self.coupled: set[Element] = set()  # these pass energy to each other through their field
-        for rows, columns, slope, storing, owner in layout.stamps:
-            if not storing or (rows == columns and layout.is_branch[rows[0]]):
-                continue  # the latter is the state of an integral or a filter, which is no energy
-            is_own = rows == columns or rows == columns[::-1]
-            if is_own or (not any(self._nodes(rows)) and any(self._nodes(columns))):  # floating
-                self._stores.append((*columns, abs(slope), owner))
-            else:
-                linked = {name for name, k in layout.branches.items() if k in (*rows, *columns)}
-                self.coupled |= {e for e in layout.elements if e.name.lower() in linked} | {owner}
-        _columns(self.meter, "store_plus store_minus store_size", self._stores)
-        ports = Counter(self._owners)
-        leaky = {o for rows, c, _, q, o in layout.stamps if not q and rows == c}
-        self._lossless = {s[-1] for s in self._stores if ports[s[-1]] == 1} - leaky - self.coupled
+        self._taken = layout = self._engine.layout
+        meter, table, linear = self.meter, layout.table, self._linear_ports()
+        controls = table.columns + table.is_storing * (len(meter.unknowns) // 2)
+        meter.control_plus, meter.control_minus = controls[:, linear]
+        meter.slope, is_symmetric = table.slope[linear], table.is_symmetric
+        # The state of an integral or a filter is no energy.
+        holds = table.is_storing & ~(is_symmetric & np.array(layout.is_branch)[table.rows[0]])
+        is_own = is_symmetric | (table.rows == table.columns[::-1]).all(axis=0)
+        is_floating = ~self._node[table.rows].any(axis=0) & self._node[table.columns].any(axis=0)
+        stores, shared = holds & (is_own | is_floating), holds & ~(is_own | is_floating)
+        meter.store_plus, meter.store_minus = table.columns[:, stores]
+        meter.store_size, self._store_owner = np.abs(table.slope[stores]), table.owner[stores]
+        # These pass energy to each other through their field.
+        self.is_coupled = self.count(table.owner[shared]) > 0
+        if linked := {*table.rows[:, shared].flat, *table.columns[:, shared].flat}:
+            names = {name for name, k in layout.branches.items() if k in linked}
+            self.is_coupled |= [element.name.lower() in names for element in layout.elements]
+        # The plain capacitors and inductors, which should store all that they take in.
+        self.is_lossless = (self.count(self._store_owner) > 0) & (self.count(self._owner) == 1)
+        self.is_lossless[table.owner[is_symmetric & ~table.is_storing]] = False
+        self.is_lossless &= ~self.is_coupled
+
+    def count(self, owners: Any, joules: Any = None) -> Any:
+        """Return for each element how often it is among these, or else the sum of its joules."""
+        sums = np.bincount(owners, joules, len(self._engine.layout.elements))
+        return sums if joules is None else sums.astype(float)
 
     def start(self) -> None:
         """Begin metering afresh, once the first time point is known."""
         solver, layout, meter = self._engine.solver, self._engine.layout, self.meter
         self._take_values()
         heated = {part for part, column in self.keeper.accounts if column == "heat"}
-        windings, self._windings = [], []
+        windings, owners = [], []
         self.totals.values[:] = 0.0
         for part, (_, unknowns, owner) in enumerate(layout.hooks):
             size, first = len(unknowns), int(solver.hooks.first_stamp[part])
@@ -149,7 +162,8 @@ class CircuitSide:
                 if owner in heated and layout.is_branch[unknown] and feeds_a_node:
                     diagonal = first + k * size + k
                     windings.append((unknown, diagonal, diagonal + size * size))
-                    self._windings.append(owner)
+                    owners.append(owner)
+        self._windings = layout.numbers_of(owners)
         _columns(meter, "winding winding_resistance winding_inductance", windings)
         solver.meter = entry_point(
             meter_circuit, CircuitMeter, CircuitSolver, label="the energy meter"
@@ -165,11 +179,12 @@ class CircuitSide:
         """Name the running sums, so that those of a piece of the circuit can stand in for them."""
         meter, books, layout = self.meter, self.keeper.books, self._engine.layout
         cells: Cells = {}
+        names = [element.name for element in layout.elements]
         for record, arrays, keys in (
-            (meter, "energy turnover spanned last_charge", [e.name for e in self._owners]),
+            (meter, "energy turnover spanned last_charge", [names[k] for k in self._owner]),
             (meter, "part_turnover", [part.name for *_, part in layout.hooks]),
             (meter, "winding_excess winding_last", [layout.labels[k] for k in meter.winding]),
-            (meter, "impulse_loss", [store[-1].name for store in self._stores]),
+            (meter, "impulse_loss", [names[k] for k in self._store_owner]),
             (books, "last total", books.account.tolist()),
             (books, "square peak peak_time", books.rated.tolist()),
         ):
@@ -185,76 +200,49 @@ class CircuitSide:
         meter, x = self.meter, self._engine.solver.state.x
         return 0.5 * meter.store_size * (x[meter.store_plus] - x[meter.store_minus]) ** 2
 
-    def stores(self) -> dict[Element, float]:
-        """Return the energy that each capacitor and inductor holds."""
-        owners = [store[-1] for store in self._stores]
-        return dict(zip(owners, self.stored().tolist(), strict=True))
+    def stores(self) -> Any:
+        """Return the energy that each element holds in its capacitance and inductance."""
+        return self.count(self._store_owner, self.stored())
 
     def reload(self) -> None:
         """Take up changed values. The energy that the change itself adds is left out."""
-        present = {element.name: element for element in self._engine.layout.elements}
-        self._owners = [present[owner.name] for owner in self._owners]  # inner ones may be new
         self._stored_offset += self.stored()
         self._take_values()
         self._stored_offset -= self.stored()
         self._call(AT_REST)
 
-    def lossless(self) -> set[Element]:
-        """Return the plain capacitors and inductors, which should store all that they take in."""
-        return self._lossless
+    def traffic(self) -> Traffic:
+        """A swing between capacitors and inductors is not traffic, so that its decay shows.
 
-    def traffic(self) -> tuple[dict[Element, float], dict[Element, float]]:
-        """Return what has passed to and fro in each element, and what of its first store took part.
-
-        A swing between capacitors and inductors is not traffic, so that its decay shows; except
-        within spans, which are metered more coarsely.
+        Within spans it is, for they are metered more coarsely.
         """
-        passed: dict[Element, float] = defaultdict(float)
-        first, hooks = self.meter.first_port[0], self._engine.layout.hooks
-        owners = [*self._owners[:first], *(owner for *_, owner in hooks)]
-        turnover = self.meter.turnover[:first].tolist() + self.meter.part_turnover.tolist()
-        for owner, joules in zip(owners, turnover, strict=True):
-            passed[owner] += joules
-        stores = zip(self._stores, self._stored_at_start.tolist(), strict=True)
-        released: dict[Element, float] = defaultdict(float)
-        for store, joules in stores:
-            released[store[-1]] += min(joules, passed[store[-1]])
-        swinging = self.lossless() | self.coupled
-        self.swung = {owner: 0.5 * passed[owner] for owner in swinging}
-        for owner in swinging:
-            passed[owner] = 0.0
-        for port in np.flatnonzero(self.meter.spanned).tolist():
-            if self._owners[port] in swinging:
-                passed[self._owners[port]] += self.meter.spanned[port]
-        return {owner: 0.5 * joules for owner, joules in passed.items()}, released
+        meter, first, stores = self.meter, self.meter.first_port[0], self._store_owner
+        passed = self.count(self._owner[:first], meter.turnover[:first])
+        passed += self.count(self._hook_owner, meter.part_turnover)
+        released = self.count(stores, np.minimum(self._stored_at_start, passed[stores]))
+        swings, spanned = self.is_lossless | self.is_coupled, self.count(self._owner, meter.spanned)
+        return Traffic(0.5 * np.where(swings, spanned, passed), released, 0.5 * passed * swings)
 
-    def _evened_out(self, taken: Any) -> Iterator[Figure]:
+    def _evened_out(self, taken: Any) -> Figures:
         """Cancel the errors of metering a swing: one store seems to gain what another loses.
 
         What is left in each group of the circuit is the energy that the steps truly made or lost.
         """
-        group, plain = self._engine.solver.scales.group.tolist(), self.lossless()
-        metered = dict(zip(self._owners, self.meter.energy.tolist(), strict=True))
-        misses: dict[int, dict[Element, float]] = defaultdict(dict)
-        for (plus, minus, _, owner), joules in zip(self._stores, taken.tolist(), strict=True):
-            if owner in plain:
-                misses[group[plus or minus]][owner] = metered[owner] - joules
-        for each in misses.values():
-            share = sum(each.values()) / (sum(map(abs, each.values())) or 1.0)
-            yield from ((owner, "electrical", share * abs(j) - j) for owner, j in each.items())
+        meter, is_plain = self.meter, self.is_lossless[self._store_owner]
+        owners = self._store_owner[is_plain]
+        rows = np.where(meter.store_plus, meter.store_plus, meter.store_minus)
+        group = self._engine.solver.scales.group[rows[is_plain]]
+        misses = self.count(self._owner, meter.energy)[owners] - taken[is_plain]
+        sizes = np.bincount(group, np.abs(misses))
+        share = np.bincount(group, misses) / np.where(sizes, sizes, 1.0)
+        return owners, "electrical", share[group] * np.abs(misses) - misses
 
-    def figures(self) -> Iterator[Figure]:
-        meter = self.meter
-        for owner, energy in zip(self._owners, meter.energy.tolist(), strict=True):
-            yield owner, "electrical", energy
-        for port in self._charge_terms:
-            yield self._owners[port], "stored", meter.energy[port]
+    def figures(self) -> Iterator[Figures]:
+        meter, stores = self.meter, self._store_owner
+        yield self._owner, "electrical", meter.energy
+        yield self._owner[self._charge_terms], "stored", meter.energy[self._charge_terms]
         stored = self.stored() + self._stored_offset
-        losses = meter.impulse_loss.tolist()
-        for store, energy, lost in zip(self._stores, stored.tolist(), losses, strict=True):
-            yield store[-1], "stored", energy
-            if lost and store[-1] not in self.coupled:
-                yield store[-1], "heat", lost
-        yield from self._evened_out(stored + meter.impulse_loss)
-        for owner, excess in zip(self._windings, meter.winding_excess, strict=False):
-            yield owner, "heat", excess
+        yield stores, "stored", stored
+        yield stores, "heat", np.where(self.is_coupled[stores], 0.0, meter.impulse_loss)
+        yield self._evened_out(stored + meter.impulse_loss)
+        yield self._windings, "heat", meter.winding_excess[: len(self._windings)]

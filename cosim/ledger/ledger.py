@@ -1,26 +1,26 @@
 """Balances each element's figures, and warns of a remainder or of a rating that was exceeded."""
 
+import functools
 import math
-import operator
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
-from _cosim.collector import collector_paused
 from _cosim.errors import ModelError, warn
 from _cosim.records.record import Floats, Record
 from _cosim.units.quantities import format_quantity
 from circuits.engine import CircuitEngine
 from circuits.model.element import Element, origin_of, values_of
-from components.component import Component, family_of, with_inner_elements
+from components.component import Component, family_of
 from cosim.coupling.physics_job import PhysicsJob
 from cosim.coupling.pieces.matching import Cells
 from cosim.ledger.circuit_side import CircuitSide
-from cosim.ledger.groups import group_rows
 from cosim.ledger.physics_side import PhysicsSide
-from cosim.results.energy import EnergyLedger, EnergyRow
+from cosim.ledger.roster import Roster
+from cosim.results.energy import EnergyLedger, EnergyRow, ledger_of_table, table_of
 from physics.model.assembly import Assembly
 
 _COLUMN = {name: k for k, name in enumerate(EnergyRow._fields)}
@@ -47,7 +47,10 @@ class Ledger:
         self._layout = engine.layout
         self._warned: set[object] = set()
         self._passed_by: dict[object, float] = {}  # s, by rating
-        self._row_of: dict[Element, str] = {}  # found, with `_groups`, when they are needed
+
+    @functools.cached_property
+    def _roster(self) -> Roster:
+        return Roster(self._layout, self._parts)
 
     def attach(self, job: PhysicsJob, model: Assembly) -> None:
         self._physics = PhysicsSide(job, self._parts, model)
@@ -76,70 +79,63 @@ class Ledger:
             for piece in self._pieces:
                 if piece.is_stale:
                     piece.reload()
-            self._row_of = {}
+            vars(self).pop("_roster", None)
         if isinstance(element, Component):
             if self._physics:
                 self._physics.settle(time)
             for side in self._sides:
                 side.keeper.excuse(list(family_of(element)))
 
-    @collector_paused()
     def energy(self, time: float) -> EnergyLedger:
         """Return the ledger from the start up to `time`, where both sides stand."""
-        figures: dict[Element, list[float]] = defaultdict(([0.0] * len(_COLUMN)).copy)
-        itemised, springs = set(), {}
-        self._traffic = self.circuit.traffic()
-        turnover, released = (sum(each.values()) for each in self._traffic)
+        circuit, roster, numbers = self.circuit, self._roster, self._layout.numbers
+        figures = np.zeros((len(_COLUMN), len(roster.row)))  # J, by column and element
+        has_figures, is_checked = np.zeros(len(roster.row), bool), circuit.is_lossless.copy()
+        for owners, column, joules in circuit.figures():
+            figures[_COLUMN[column]] += circuit.count(owners, joules)
+            has_figures[owners] = True
+        traffic, springs = circuit.traffic(), {}
+        turnover = traffic.passed.sum()
         with self._physics.at(time) if self._physics else nullcontext():
-            for side in self._sides:
-                for element, column, joules in side.figures():
-                    figures[element][_COLUMN[column]] += joules
-                keeper = side.keeper
+            for keeper in (side.keeper for side in self._sides):
                 for (part, column), joules in zip(keeper.accounts, keeper.books.total, strict=True):
-                    figures[part][_COLUMN[column]] += joules
-                    itemised.add(part)
+                    figures[_COLUMN[column], numbers[part]] += joules
+                    has_figures[numbers[part]] = is_checked[numbers[part]] = True
             if self._physics:
+                for part, column, joules in self._physics.figures():
+                    figures[_COLUMN[column], numbers[part]] += joules
+                    has_figures[numbers[part]] = True
                 turnover = max(turnover, self._physics.meter.turnover.sum())
                 springs = self._physics.spring_rows()
-        checked = itemised | self.circuit.lossless()
-        sources = {source[-1] for source in self._layout.sources}
-        whole = self._wholes()
-        rows: dict[str, list[float]] = {}
-        for element in self._layout.elements:
-            if row := figures.get(element):
-                electrical, supplied, stored, heat, work, _, _ = row
-                left = electrical + supplied - stored - heat - work
-                column = self._balancing_column(
-                    element, left, element in checked, element in sources
-                )
-                row[_COLUMN[column]] += -left if column == "supplied" else left
-                name = whole.get(element, element).name.lower()
-                rows[name] = list(map(operator.add, rows[name], row)) if name in rows else row
-        table = np.array(list(rows.values()), float).reshape(-1, len(_COLUMN))
-        summed = dict(zip(rows, table.tolist(), strict=True))
+        self._balance(figures, is_checked)
+        self._is_listed = np.bincount(roster.row, has_figures, len(roster.names)) > 0
+        table = np.array(
+            [np.bincount(roster.row, each, len(roster.names)) for each in figures], float
+        )
+        table = table.T[self._is_listed]
         given = np.maximum(table * _GIVES, 0.0).sum()
-        floor = _NEGLIGIBLE + _ROUNDING * float(self.circuit.stored().sum())
-        scale = float(max(given, released, _TURNOVER_SHARE * turnover, floor))
-        return EnergyLedger({**summed, **springs}, scale)
+        floor = _NEGLIGIBLE + _ROUNDING * float(circuit.stored().sum())
+        scale = float(max(given, traffic.released.sum(), _TURNOVER_SHARE * turnover, floor))
+        names = [*compress(roster.names, self._is_listed.tolist()), *springs]
+        return ledger_of_table(names, np.vstack([table, *springs.values()]), scale)
 
-    def _wholes(self) -> dict[Element, Element]:
-        """Return the outermost part that each inner element is in."""
-        return {e: top for top in self._parts[::-1] for e in with_inner_elements(top)}
-
-    def _balancing_column(self, element: Element, left: float, checked: bool, source: bool) -> str:
-        """Return the column for the energy that an element took in and has not accounted for."""
-        balance = getattr(type(element), "energy_balance", None)
-        if balance == "supplied" or (source and balance != "heat"):
-            return "supplied"
-        if balance == "heat":
-            return "heat" if left >= 0.0 else "remainder"
-        if checked:
-            return "remainder"
-        if isinstance(element, Component):
-            return "unstated"
-        if element in self.circuit.coupled:
-            return "stored"
-        return "heat" if left >= 0.0 else "supplied"
+    def _balance(self, figures: Any, is_checked: Any) -> None:
+        """Put in its column the energy that each element took in and has not accounted for."""
+        electrical, supplied, stored, heat, work, _, _ = figures
+        left, roster = electrical + supplied - stored - heat - work, self._roster
+        rules = (  # the first that holds
+            (roster.supplies, "supplied"),
+            (roster.heats & (left >= 0.0), "heat"),
+            (roster.heats | is_checked, "remainder"),
+            (roster.is_part, "unstated"),
+            (self.circuit.is_coupled, "stored"),
+            (left >= 0.0, "heat"),
+        )
+        columns = np.full(len(left), _COLUMN["supplied"])
+        for holds, column in rules[::-1]:
+            columns[holds] = _COLUMN[column]
+        left[columns == _COLUMN["supplied"]] *= -1.0
+        figures[columns, np.arange(len(left))] += left
 
     def warn(self, energy: EnergyLedger) -> None:
         """Warn, once each, of a large remainder and of every rating that was exceeded."""
@@ -175,48 +171,42 @@ class Ledger:
                 name, joules = "The circuit as a whole", -energy.total.electrical
             yield "remainder", _unbalanced(f"{energy.remainder:.1%}", name, joules)
             return
-        for group, scale in self._group_scales(energy):
-            share = sum(abs(energy.rows[name].remainder) for name in group) / scale
-            if share > _WARNS_ABOVE:
-                name = max(group, key=lambda name: abs(energy.rows[name].remainder))
-                size = f"{share:.1%} of the {scale:.3g} J in {name} and what is joined to it"
-                yield "remainder", _unbalanced(size, name, energy.rows[name].remainder)
-
-    def _group_scales(self, energy: EnergyLedger) -> Iterator[tuple[list[str], float]]:
-        """Yield the rows of each group that has a remainder, and the energy that it has had."""
-        doubtful = [name for name, row in energy.rows.items() if abs(row.remainder) > _LEAST_LOSS]
-        if not doubtful:
+        table = table_of(energy)[: np.count_nonzero(self._is_listed)]  # a spring is in no group
+        losses = np.abs(table[:, _COLUMN["remainder"]])
+        if not (losses > _LEAST_LOSS).any():
             return
-        if not self._row_of:
-            whole = self._wholes()
-            self._row_of = {e: whole.get(e, e).name.lower() for e in self._layout.elements}
-            self._groups: dict[str, int] = group_rows(self._layout, self._row_of)
-        members: dict[int, list[str]] = {self._groups[name]: [] for name in doubtful}
-        for name in filter(self._groups.__contains__, energy.rows):  # a spring is in no group
-            members.get(self._groups[name], []).append(name)
-        turnover, released, stored = (
-            self._by_group(each) for each in (*self._traffic, self.circuit.stores())
-        )
-        pushed = self._by_group(self._physics.turnover() if self._physics else {})
-        # Stores of one kind cannot swing among themselves: all their traffic is with a rail.
-        kinds: dict[int, set[type]] = defaultdict(set)
-        for element in (*self.circuit.swung, *self._parts):
-            kinds[self._groups[self._row_of[element]]].add(type(element))
-        for number, joules in self._by_group(self.circuit.swung).items():
-            turnover[number] += joules * (len(kinds[number]) == 1)
-        for number, names in members.items():
-            table = np.array([energy.rows[name] for name in names])
-            given = np.maximum(table * _GIVES, 0.0).sum() + max(table[:, 0].sum(), 0.0)
-            least = _LEAST_LOSS / _WARNS_ABOVE + _ROUNDING * stored[number]
-            # What passes to and fro has one end in a rail's source, which is in no group.
-            passed = max(2.0 * turnover[number], pushed[number])
-            yield names, max(given, released[number], _TURNOVER_SHARE * passed, least)
+        group = self._roster.group[self._is_listed]
+        scales = self._group_scales(table, group)
+        shares = np.bincount(group, losses, len(scales)) / scales
+        for number in dict.fromkeys(group[losses > _LEAST_LOSS].tolist()):
+            if shares[number] > _WARNS_ABOVE:
+                name = [*energy][np.where(group == number, losses, 0.0).argmax()]
+                size = f"{shares[number]:.1%} of the {scales[number]:.3g} J in {name}"
+                size += " and what is joined to it"
+                yield "remainder", _unbalanced(size, name, energy[name].remainder)
+                return
 
-    def _by_group(self, joules: dict[Element, float]) -> dict[int, float]:
-        sums: dict[int, float] = defaultdict(float)
-        for element, each in joules.items():
-            sums[self._groups[self._row_of[element]]] += each
-        return sums
+    def _group_scales(self, table: Any, group: Any) -> Any:
+        """Return the energy that each group has had. `group` is that of each row of the table."""
+        circuit, roster = self.circuit, self._roster
+        of_element, count = roster.group[roster.row], roster.group.max() + 1
+        pushed = np.zeros(len(roster.row))
+        for part, joules in self._physics.turnover().items() if self._physics else ():
+            pushed[self._layout.numbers[part]] = joules
+        turnover, released, swung, stored, work = (
+            np.bincount(of_element, each, count)
+            for each in (*circuit.traffic(), circuit.stores(), pushed)
+        )
+        # Stores of one kind cannot swing among themselves: all their traffic is with a rail.
+        counts = circuit.is_lossless | circuit.is_coupled | roster.is_part
+        kinds = np.unique(roster.kind[counts] * count + of_element[counts]) % count
+        turnover += swung * (np.bincount(kinds, minlength=count) == 1)
+        given = np.bincount(group, np.maximum(table * _GIVES, 0.0).sum(axis=1), count)
+        given += np.maximum(np.bincount(group, table[:, _COLUMN["electrical"]], count), 0.0)
+        least = _LEAST_LOSS / _WARNS_ABOVE + _ROUNDING * stored
+        # What passes to and fro has one end in a rail's source, which is in no group.
+        passed = np.maximum(2.0 * turnover, work)
+        return np.max([given, released, _TURNOVER_SHARE * passed, least], axis=0)
 
     def _rating_warnings(self) -> Iterator[tuple[object, str]]:
         for side in self._sides:

@@ -12,7 +12,6 @@ from circuits.model.element import values_of
 from components.component import Component, halves_of, links_of
 from cosim.coupling.physics_job import PhysicsJob
 from cosim.ledger.books import Bookkeeper, share_one_array
-from cosim.ledger.circuit_side import Figure
 from cosim.ledger.physics_meter import PhysicsMeter, meter_physics
 from cosim.ledger.spring_meter import make_spring_meter
 from cosim.results.energy import EnergyRow
@@ -71,7 +70,8 @@ class PhysicsSide:
             sums[part] += joules
         return sums
 
-    def figures(self) -> Iterator[Figure]:
+    def figures(self) -> Iterator[tuple[Component, str, float]]:
+        """Yield whose each figure is, its column, and its joules."""
         meter = self.meter
         for k, (part, name) in enumerate(self._mounts):
             # On a shaft or slide of its own, nothing takes work from a part but its own stops.

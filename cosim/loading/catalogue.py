@@ -1,5 +1,6 @@
 """The part types that a netlist's X lines can name."""
 
+import functools
 import importlib
 import importlib.util
 import os
@@ -30,6 +31,11 @@ def _parts_in(module: ModuleType) -> Iterator[type[Component]]:
 
 def built_in_parts() -> dict[str, type[Component]]:
     """Return every part in the folders of `components`, by its type name."""
+    return dict(_found_in_components())
+
+
+@functools.cache
+def _found_in_components() -> dict[str, type[Component]]:
     names = [info.name for info in pkgutil.walk_packages(components.__path__, "components.")]
     modules = [importlib.import_module(name) for name in names]
     return {part.type_name: part for module in modules for part in _parts_in(module)}

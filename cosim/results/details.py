@@ -1,6 +1,7 @@
 """What a result says of its run, beside the samples. Files, plots and the report show it."""
 
-from collections.abc import Callable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,27 @@ from cosim.results.measuring.polyline import Harmonics
 from cosim.results.measuring.statements import Measurements
 
 _LONGEST_TEXT = 2000  # of a parameter that is not a number
+
+
+class Deferred(Mapping[str, str]):
+    """A dictionary that is made when it is first read, and is pickled as a plain one."""
+
+    is_unchanging = True
+
+    def __init__(self, make: Callable[[], dict[str, str]]) -> None:
+        self._made = functools.cache(make)
+
+    def __getitem__(self, key: str) -> str:
+        return self._made()[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._made())
+
+    def __len__(self) -> int:
+        return len(self._made())
+
+    def __reduce__(self) -> Any:
+        return dict, (self._made(),)
 
 
 class Extras(NamedTuple):

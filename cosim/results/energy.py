@@ -1,7 +1,10 @@
 """`EnergyLedger`: where the energy of a run came from and went."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from _cosim.display import card, paragraphs, table
 from _cosim.errors import UnknownNameError, suggest
@@ -26,15 +29,21 @@ class EnergyLedger:
         self.rows = {name: EnergyRow(*row) for name, row in rows.items()}
         self.scale = scale  # J, the energy of the run, of which `remainder` is a share
 
+    @functools.cached_property
+    def rows(self) -> dict[str, EnergyRow]:
+        """By name. A run leaves only a table, for the rows of a large circuit are seldom read."""
+        names, table = vars(self)["_table"]
+        return dict(zip(names, map(EnergyRow._make, table.tolist()), strict=True))
+
     @property
     def total(self) -> EnergyRow:
         """The sum of all the rows."""
-        return EnergyRow(*map(sum, zip(*self.rows.values(), strict=True)))
+        return EnergyRow(*table_of(self).sum(axis=0).tolist())
 
     @property
     def remainder(self) -> float:
         """The sizes of the rows' remainders, and any energy lost between rows, as a share."""
-        within = sum(abs(row.remainder) for row in self.rows.values())
+        within = float(np.abs(table_of(self)[:, -1]).sum())
         return (within + abs(self.total.electrical)) / self.scale
 
     def __getitem__(self, name: str) -> EnergyRow:
@@ -66,3 +75,16 @@ class EnergyLedger:
 
     def _verdict(self) -> str:
         return f"The remainder is {self.remainder:.3%} of {self.scale:.4g} J."
+
+
+def ledger_of_table(names: list[str], table: Any, scale: float) -> EnergyLedger:
+    """`table` has a row for each name, with the fields of an `EnergyRow`."""
+    ledger = object.__new__(EnergyLedger)
+    vars(ledger).update(_table=(names, table), scale=scale)
+    return ledger
+
+
+def table_of(ledger: EnergyLedger) -> Any:
+    if "rows" in vars(ledger):
+        return np.array([*ledger.rows.values()], float).reshape(-1, len(EnergyRow._fields))
+    return vars(ledger)["_table"][1]

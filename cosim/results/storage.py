@@ -137,7 +137,7 @@ def _write_npz(run: RunDetails, samples: Samples, extras: Extras, path: Path) ->
         "title": run.title,
         "statistics": run.statistics,
         "parameters": run.parameters,
-        "parameter_units": extras.parameter_units,
+        "parameter_units": dict(extras.parameter_units),
         "warnings": run.warnings,
         "moved": run.moved,
         "measurements": run.measurements,

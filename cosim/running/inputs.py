@@ -70,13 +70,19 @@ def parameters_of(circuit: Circuit) -> Callable[[], dict[str, Any]]:
     }
 
 
-def parameter_units(circuit: Circuit) -> dict[str, str]:
+def parameter_units(circuit: Circuit) -> Callable[[], dict[str, str]]:
+    """Return what lists their units, which only a report or a file needs."""
+    names, kinds = [element.name for element in circuit], [*map(type, circuit)]
     units = {
-        f"{element.name}.{name}".lower(): _unit_of(element, name, declaration)
-        for element in circuit
-        for name, declaration in declarations_of(element).items()
+        kind: {name: _unit_of(element, name, d) for name, d in declarations_of(element).items()}
+        for kind, element in dict(zip(kinds, circuit, strict=True)).items()
     }
-    return {name: str(unit) for name, unit in units.items() if unit and isinstance(unit, str)}
+    return lambda: {
+        f"{element}.{name}".lower(): str(unit)
+        for element, kind in zip(names, kinds, strict=True)
+        for name, unit in units[kind].items()
+        if unit and isinstance(unit, str)
+    }
 
 
 def _is_level(element: Element, name: str) -> bool:

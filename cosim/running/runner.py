@@ -11,7 +11,7 @@ from circuits.model.element import report_changes
 from components.controller import CalledPart, joined
 from cosim.coupling.worker import Interrupts
 from cosim.results.check import compare, warn_of_movement
-from cosim.results.details import Extras
+from cosim.results.details import Deferred, Extras
 from cosim.results.energy import EnergyLedger
 from cosim.results.result import Result
 from cosim.results.storage import FilePath
@@ -38,7 +38,7 @@ class Runner:
         self.schedule = Schedule()
         self.runtime: Runtime | None = None
         self.warnings: list[str] = []
-        self._parameter_units: dict[str, str] = {}
+        self._parameter_units = Deferred(dict)
         self._moved: dict[str, float] = {}
         self._start: Outset | None = None
         self.schedule.before_first_run = self._note_start
@@ -54,7 +54,7 @@ class Runner:
             with self.hearing():
                 runtime = Runtime(self.circuit, self.model, self.options, self.settings)
                 self.schedule.controllers += self._calls_of_parts(runtime)
-            self.runtime, self._parameter_units = runtime, parameter_units(self.circuit)
+            self.runtime, self._parameter_units = runtime, Deferred(parameter_units(self.circuit))
             freeze(self.circuit)
             if self.model and self.model.bodies:
                 runtime.recorder.follow_bodies(list(self.model.bodies), runtime.signals.find)

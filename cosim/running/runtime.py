@@ -102,7 +102,7 @@ class Runtime:
         usual = [*self.signals.usual, *directives_of(circuit).printed]
         asked = usual if settings.record is None else settings.record
         asked = [*asked, *filter(self.signals.has, _measured_names(circuit))]
-        recorded = [self.signals.find(name) for name in dict.fromkeys(map(signal_name, asked))]
+        recorded = self.signals.find_all(asked)
         self.recorder = Recorder(recorded, settings.sample, directives_of(circuit).record_from)
         hooks = zip(self.engine.layout.hooks, self.engine.views, strict=True)
         self._views = {id(logic): view for (logic, _, _), view in hooks}

@@ -2,7 +2,7 @@
 
 import ctypes
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from _cosim.declared.logic import gate_of
@@ -10,6 +10,7 @@ from _cosim.errors import UnknownNameError, suggest
 from _cosim.records.native import peek
 from _cosim.records.record import address_of
 from circuits.engine import CircuitEngine
+from circuits.model.logic import WATCHED_FLOOR
 from components.component import Component, holder_of, signals_of
 from cosim.results.columns import signal_name
 from cosim.running.mounting import MountedParts
@@ -42,7 +43,8 @@ class Signals:
         self._engine = engine
         self._fixed: dict[str, Signal] = {}
         self._probed: dict[str, Signal] = {}
-        self.usual = [f"v({node})" for node in engine.layout.nodes if node != "0"]
+        self._nodes = {f"v({node})": k for node, k in engine.layout.nodes.items() if k}
+        self.usual = list(self._nodes)
         self.usual += [name for resident in engine.residents for name in resident.signals()]
         for part in parts:
             for name, declaration in signals_of(part).items():
@@ -95,6 +97,18 @@ class Signals:
             return bool(self.find(name))
         except UnknownNameError:
             return False
+
+    def find_all(self, names: Iterable[str]) -> list[Signal]:
+        """Find each signal once. A large circuit's are nearly all its nodes' voltages."""
+        names, engine, found = list(names), self._engine, self._probed
+        if not engine.residents:  # else they must be told of each name that is watched
+            nodes = {n: self._nodes[n] for n in names if n in self._nodes and n not in found}
+            engine.solver.hooks.floor_watched[[*nodes.values()]] = WATCHED_FLOOR
+            first = address_of(engine.solver.state, "x", 0)
+            for name, node in nodes.items():
+                found[name] = Signal(name, "V", [(1.0, first + 8 * node)].copy, False)
+        signals = [found.get(name) or self.find(name) for name in names]
+        return [*{signal.name: signal for signal in signals}.values()]
 
     def find(self, name: str) -> Signal:
         name = signal_name(name)

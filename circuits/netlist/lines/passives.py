@@ -33,10 +33,13 @@ _CORE = {"hc", "br", "bs", "lm", "lg"}  # LTspice's parameters of a hysteretic c
 
 def read_plain(card: Card, scope: Scope) -> Element | None:
     """Return the element of a line such as `R1 a b 10k`, of which large netlists are made."""
-    if not (match := _PLAIN.fullmatch(card.text)) or not (value := _plain_value(match[4])):
+    if not (match := _PLAIN.fullmatch(card.text)):
         return None
-    name, nodes = scope.element(match[1]), (scope.node(match[2]), scope.node(match[3]))
-    return plain_element(_KINDS[card.text[0]], name, nodes, value, card.origin)
+    name, a, b, text = match.groups()
+    if not (value := _plain_value(text)):
+        return None
+    nodes = scope.node(a), scope.node(b)
+    return plain_element(_KINDS[name[0]], scope.element(name), nodes, value, card.origin)
 
 
 @functools.lru_cache(4096)

@@ -84,6 +84,10 @@ class Card(NamedTuple):
             raise self.error("A number is out of range. Check the values.") from None
 
 
+def _lines_of(text: str) -> list[str]:
+    return _LINE_END.split(text) if "\r" in text else text.split("\n")
+
+
 def _dollar_names(text: str) -> set[str]:
     """Return the words with a dollar sign that stand where only a node can."""
     lines = _FIRST_NODES.findall(text) if "$" in text else []
@@ -105,32 +109,34 @@ def _without_comment(line: str, names: set[str] | None) -> str:
 
 def _cards_of(lines: list[str], first: int, template: Card) -> list[Card]:
     names, in_script, continues = _dollar_names("\n".join(lines)), False, False
-    pieces: list[tuple[int, list[str]]] = []
-    for number, line in enumerate(lines, first):
-        line = line.strip()
-        if not line or line[0] in "*#$":
-            continue
+    path, _, included, from_library = template[1:]
+    cards: list[Card] = []
+    more: dict[int, list[str]] = {}  # the lines that continue a card, by its place
+    for number, line in enumerate(map(str.strip, lines), first):
         if not continues and _PLAIN_LINE.fullmatch(line):
-            pieces.append((number, [line]))
+            cards.append(tuple.__new__(Card, (line, path, number, included, from_library)))
+            continue
+        if not line or line[0] in "*#$":
             continue
         line = _KICAD_FIELDS.sub(r"X\1\2", line) if line.endswith('lib=""') else line
         line = _without_comment(line, None if in_script else names)
         line = _COMMAND_IS.sub(r"\1 ", _KICAD_NET.sub(r"\1_\2_", line))
         in_script = line.lower().startswith(".control") or (in_script and line[:1] != ".")
         text = line.removesuffix("\\\\")
-        if pieces and (continues or text.startswith(("+", ")")) or _fills(pieces[-1][1], text)):
-            pieces[-1][1].append(text.removeprefix("+"))
+        if cards and (continues or text.startswith(("+", ")")) or _fills(cards[-1], text)):
+            more.setdefault(len(cards) - 1, []).append(text.removeprefix("+"))
         elif text:
-            pieces.append((number, [text]))
+            more[len(cards)] = []
+            cards.append(Card(text, path, number, included, from_library))
         continues = text != line
-    path, _, included, from_library = template[1:]
-    texts = [(" ".join(parts).strip(), path, n, included, from_library) for n, parts in pieces]
-    return [tuple.__new__(Card, each) for each in texts if each[0]]
+    for k, parts in more.items():
+        cards[k] = Card(" ".join([cards[k].text, *parts]).strip(), *cards[k][1:])
+    return cards if all(cards[k].text for k in more) else [card for card in cards if card.text]
 
 
-def _fills(parts: list[str], text: str) -> bool:
+def _fills(card: Card, text: str) -> bool:
     """Say whether a line with no + can only be more of a model's parameters."""
-    return parts[0][:6].lower() == ".model" and re.match(r"\(|\w+\s*=", text) is not None
+    return card.text[:6].lower() == ".model" and re.match(r"\(|\w+\s*=", text) is not None
 
 
 class Deck:
@@ -161,7 +167,7 @@ class Deck:
                 f"With {template.path}, the netlist is past the limit of {MAX_LINES:,} lines or "
                 f"{MAX_BYTES >> 20} MiB. Include only what it needs."
             )
-        lines, first = _LINE_END.split(text.translate(_TYPESET)), 1
+        lines, first = _lines_of(text.translate(_TYPESET)), 1
         opening = lines[0].lower().split()[:1]
         if not template.included and not (opening and opening[0] in _READ_AS_FIRST_LINE):
             self.title = re.sub(r"(?i)^\.title\b", "", lines.pop(0).strip()).strip()

@@ -7,7 +7,7 @@ from _cosim.collector import collector_paused
 from _cosim.errors import ModelError
 from circuits.devices.sources import Source
 from circuits.model.circuit import Circuit
-from circuits.model.element import put_settings, settings_of
+from circuits.model.element import given_to, put_settings, values_of
 from components.component import Component
 from cosim.running.runtime import Runtime
 from cosim.running.schedule import PeriodicCall
@@ -24,9 +24,9 @@ class Outset(Outside):
         self, root: object, circuit: Circuit, runtime: Runtime, controllers: Sequence[PeriodicCall]
     ) -> None:
         lively = [each for each in circuit if isinstance(each, _LIVELY)]
-        plain = [each for each in circuit if not isinstance(each, _LIVELY)]
+        self._plain = plain = [each for each in circuit if not isinstance(each, _LIVELY)]
         layout = runtime.engine.layout
-        self._settings = [(each, settings_of(each)) for each in plain]
+        self._settings = [*map(given_to, plain)], [*map(values_of, plain)]
         passed: list[Any] = [circuit, layout, runtime.engine.pattern, runtime.options, *plain]
         tapes = runtime.recorder.circuit_tape, runtime.recorder.physics_tape
         passed += [tape.rows for tape in tapes]
@@ -42,5 +42,5 @@ class Outset(Outside):
         if self.refusal or not self._snapshot:
             raise ModelError(f"This simulation cannot be reset. {self.refusal}")
         put_back(self._snapshot)
-        for element, settings in self._settings:
-            put_settings(element, settings)
+        for element, given, values in zip(self._plain, *self._settings, strict=True):
+            put_settings(element, given, values)
