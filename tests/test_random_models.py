@@ -17,6 +17,8 @@ def test_a_random_model_is_within_one_percent_and_draws_no_warning(family, seed)
         pytest.param("linear_networks", 500017, id="a resonance of picovolts"),
         pytest.param("drives", 500127, id="a short window ends a period again"),
         pytest.param("drives", 700093, id="a ripple is much of a slow drive's speed"),
+        pytest.param("drives", 2000371, id="only the ripple's peaks overcome the friction"),
+        pytest.param("drives", 2001286, id="a joint is stuck while the gain is measured"),
         pytest.param("springs", 900124, id="a pendulum swings from near its top 150 times"),
     ],
 )

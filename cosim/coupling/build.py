@@ -26,6 +26,7 @@ from cosim.coupling.lane import Lane
 from cosim.coupling.latches import Latches
 from cosim.coupling.means import Means, Sent
 from cosim.coupling.prediction import SAMPLES, Predictor
+from cosim.coupling.windows.breakaway import Breakaway
 from cosim.coupling.windows.length import FIRST_WINDOW, Verdict, WindowLength
 from cosim.coupling.windows.probe import GainProbe
 from cosim.coupling.windows.ripple import Ripple
@@ -68,7 +69,7 @@ def build_exchange(
     totals: Sequence[Record],
 ) -> Exchange:
     """Return an exchange that has no tapes and no physics job yet."""
-    solver, lane = engine.solver, build_lane(engine, to_physics, to_circuit, totals)
+    solver, lane = engine.solver, build_lane(engine, to_physics, totals)
     predictor, probe = _build_predictor(to_circuit, settings.tolerance)
     solver.feeds = predictor.feeds
     sent = Sent(target=[slot.target for slot in to_physics])
@@ -76,7 +77,7 @@ def build_exchange(
         solver=solver,
         lane=lane,
         means=lane.means,
-        sent=with_zeros(sent, len(to_physics), "mean tilt travel change"),
+        sent=with_zeros(sent, len(to_physics), "mean tilt low high travel change"),
         verdict=Verdict(),
         predictor=predictor,
         probe=probe,
@@ -96,14 +97,9 @@ def build_exchange(
     )
 
 
-def build_lane(
-    engine: CircuitEngine,
-    to_physics: Sequence[Slot],
-    to_circuit: Sequence[Slot],
-    totals: Sequence[Record],
-) -> Lane:
+def build_lane(engine: CircuitEngine, to_physics: Sequence[Slot], totals: Sequence[Record]) -> Lane:
     solver, logics = engine.solver, [logic for logic, _, _ in engine.layout.hooks]
-    means = _build_means(to_physics, to_circuit)
+    means = _build_means(to_physics)
     latches = _build_latches(() if solver.fixed_step else logics, solver.hooks)
     drifts = Drifts(longest=math.inf)
     return Lane(
@@ -117,12 +113,19 @@ def build_lane(
     )
 
 
-def _watched_speed(part: Component, watched: dict[int, int]) -> int:
+def _dof_of(part: Component) -> int:
     for name in links_of(part.component_logic, Rigidbody):
         seat = seat_of(getattr(halves_of(part)[-1], name))
         if seat.dof >= 0:
-            return watched.get(address_of(seat.mechanism.state, "v", seat.dof), -1)
+            return seat.dof
     return -1
+
+
+def build_breakaway(to_physics: Sequence[Slot]) -> Breakaway:
+    count = len(to_physics)
+    breakaway = Breakaway(ends=np.zeros((2, count)), speed=np.zeros((2, count)))
+    breakaway.dof = np.array([_dof_of(slot.part) for slot in to_physics])
+    return with_zeros(breakaway, count, "is_tried unheld")
 
 
 def loads_read_by(part: Component) -> set[str]:
@@ -143,16 +146,14 @@ def _place_of(part: Component) -> int:
     return 0
 
 
-def _build_means(slots: Sequence[Slot], predicted: Sequence[Slot]) -> Means:
-    watched = {slot.source: k for k, slot in enumerate(predicted)}
+def _build_means(slots: Sequence[Slot]) -> Means:
     means = Means(
-        joint=[_watched_speed(slot.part, watched) for slot in slots],
         source=[slot.source for slot in slots],
         averaged=[slot.declaration.mean and slot.declaration.kind is float for slot in slots],
     )
     with_zeros(means, len(slots), "last difference_1 difference_2 difference_3 envelope low high")
     with_zeros(means, len(slots), "first integral moment travel lowest highest")
-    with_zeros(means, len(slots), "old_envelope old_peak old_low old_high")
+    with_zeros(means, len(slots), "old_envelope old_peak")
     return pack(means)
 
 

@@ -27,6 +27,7 @@ from cosim.coupling.prediction import (
 )
 from cosim.coupling.tape import Tape, erase_after, is_full, write_row
 from cosim.coupling.windows import probe as stages
+from cosim.coupling.windows.breakaway import holds_a_joint
 from cosim.coupling.windows.ends import next_multiple, place_end
 from cosim.coupling.windows.length import (
     UNSTABLE_GAIN,
@@ -43,8 +44,14 @@ from cosim.coupling.windows.length import (
     weigh_blow,
 )
 from cosim.coupling.windows.probe import GainProbe, nudge_feeds, plan_probe, read_probe
-from cosim.coupling.windows.ripple import LEAST_SCALE, Ripple, follow_ripple
-from cosim.coupling.windows.rules import ERROR, longest_after, longest_window
+from cosim.coupling.windows.ripple import (
+    LEAST_SCALE,
+    NEGLIGIBLE,
+    Ripple,
+    follow_ripple,
+    is_harmless,
+)
+from cosim.coupling.windows.rules import BREAKAWAY, ERROR, longest_after, longest_window
 from physics.dynamics import state as physics_status
 from physics.dynamics.gauge import has_blow
 
@@ -204,7 +211,7 @@ def _run_circuit(e: Exchange) -> int:
             continue
         if status == LEFT_WHOLE:
             write_row(e.circuit_tape, state.time)
-        shorter = longest_after(e.length, e.means, e.predictor, elapsed)
+        shorter = longest_after(e.length, e.means, elapsed)
         if shorter < math.inf and e.length.is_free and elapsed > 1e-3 * e.nominal:
             _shorten(e, shorter, before)
     return _GO_ON
@@ -237,12 +244,22 @@ def _close_window(e: Exchange) -> int:
     job.start, job.end = e.start, end
     gauge.ripples = LEAST_SCALE if e.length.aligned else 0.0
     gauge.is_in_ripple = e.length.period > 0.0 and not e.length.aligned
+    _aim_breakaway(e)
     e.is_open, e.is_pending, e.is_posted = False, True, False
     e.pending_nominal = e.nominal
     if e.probe.stage == stages.IDLE:
         return _GO_ON
     _finish_job(e)
     return _judge(e)
+
+
+@kernel
+def _aim_breakaway(e: Exchange) -> None:
+    breakaway, length = e.job.breakaway, e.length
+    breakaway.minds_ripple = not (length.aligned and is_harmless(e.ripple, e.predictor.tolerance))
+    breakaway.slack = NEGLIGIBLE / BEND_SLACK if length.aligned and breakaway.minds_ripple else 1.0
+    if e.probe.stage != stages.IDLE or not length.is_free or length.waived[BREAKAWAY]:
+        breakaway.slack = 0.0
 
 
 @kernel
@@ -331,10 +348,15 @@ def _accept(e: Exchange, jumped: bool) -> None:
 
 @kernel
 def _judge_probe(e: Exchange, duration: float, forced: bool, diverged: bool) -> int:
-    probe = e.probe
-    known = read_probe(probe, e.predictor) or diverged
+    probe, m = e.probe, e.job.mechanism
+    if e.ripple.wants_gain and not m.is_let_go and holds_a_joint(e.job.breakaway, m):
+        _rewind(e)
+        m.is_let_go = True  # and it begins again
+        return _GO_ON
+    known, is_let_go = read_probe(probe, e.predictor) or diverged, m.is_let_go
     stage = stages.IDLE if known else probe.stage
     _rewind(e)
+    m.is_let_go = is_let_go and not known
     probe.stage = stage
     if known and e.ripple.wants_gain:
         e.ripple.wants_gain = False
@@ -371,3 +393,5 @@ def _rewind(e: Exchange) -> None:
         _restore_circuit(e, _pending_window(e) if e.is_pending else e.window)
     e.is_pending = e.is_open = e.lane.latches.searching = False
     e.probe.stage = stages.IDLE
+    if e.has_physics:
+        e.job.mechanism.is_let_go = False

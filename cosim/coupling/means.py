@@ -17,13 +17,11 @@ from _cosim.records.record import Flags, Floats, Ints, Record
 _CONVERGED = 0.1  # the last term of the series, as a share of the other two
 _WIGGLE = 4.0  # a slot's travel in a window over its change, at which it swings within it
 _FORGET = 0.98  # the envelope fades by this each window
-_NARROW = 0.7  # and the band closes on the present value by this
 
 
 class Means(Record):
     source: Ints  # addresses in the circuit's mailboxes
     averaged: Flags
-    joint: Ints  # the predictor's slot for the speed of the part's joint, or -1
     step_1: float  # s, the last three steps
     step_2: float
     step_3: float
@@ -34,18 +32,16 @@ class Means(Record):
     lowest: Floats  # of all time
     highest: Floats
     envelope: Floats  # the largest size in the last few tens of windows
-    low: Floats  # the band of the last few windows
-    high: Floats
     # Since the start of the window.
     first: Floats
+    low: Floats
+    high: Floats
     integral: Floats
     moment: Floats  # the integral of the slot times the time
     travel: Floats  # the sum of the sizes of its changes
     # At that start.
     old_envelope: Floats
     old_peak: Floats
-    old_low: Floats
-    old_high: Floats
 
 
 class Sent(Record):
@@ -54,6 +50,8 @@ class Sent(Record):
     target: Ints  # addresses in physics' mailboxes
     mean: Floats
     tilt: Floats
+    low: Floats
+    high: Floats
     travel: Floats
     change: Floats
 
@@ -73,10 +71,8 @@ def begin_means(means: Means) -> None:
             max(means.highest[k], value),
         )
         means.old_envelope[k], means.old_peak[k] = means.envelope[k], peak_of(means, k)
-        means.old_low[k], means.old_high[k] = means.low[k], means.high[k]
         means.envelope[k] *= _FORGET
-        means.low[k] = value + _NARROW * (means.low[k] - value)
-        means.high[k] = value + _NARROW * (means.high[k] - value)
+        means.low[k] = means.high[k] = value
 
 
 @kernel
@@ -126,7 +122,9 @@ def deliver_means(means: Means, sent: Sent, duration: float, is_aligned: bool) -
         if not abs(means.integral[k]) < math.inf:
             return k
         mean, tilt, change = means.last[k], 0.0, means.last[k] - means.first[k]
+        sent.low[k] = sent.high[k] = mean
         if means.averaged[k]:
+            sent.low[k], sent.high[k] = means.low[k], means.high[k]
             mean = means.integral[k] / duration
             room = max(min(mean - means.lowest[k], means.highest[k] - mean), 0.0)
             tilt = 3.0 * (means.moment[k] / duration**2 - 0.5 * mean)

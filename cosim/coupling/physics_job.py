@@ -23,6 +23,15 @@ from _cosim.records.record import Floats, Ints, Record
 from components.component_logic import PhysicsTick
 from cosim.coupling.checkpoint import Checkpoint, restore, save
 from cosim.coupling.means import Sent, lean
+from cosim.coupling.windows.breakaway import (
+    HIGHEST,
+    LOWEST,
+    Breakaway,
+    drive_to,
+    gauge_breakaway,
+    note_speeds,
+    plan_breakaway,
+)
 from physics.dynamics.gauge import begin_gauging, end_gauging, gauge_end_forces
 from physics.dynamics.state import OK, PEEK, REFRESH, Mechanism
 from physics.dynamics.step import BEGIN, FINISH
@@ -47,6 +56,7 @@ class PhysicsJob(Record):
     gate: Gate
     checkpoint: Checkpoint
     sent: Sent
+    breakaway: Breakaway
     trends: Trends
     may_halve: bool  # no setting fixes the step
     peeks: bool  # a user's part pushes, whose force may set in at any moment
@@ -82,6 +92,8 @@ def run_job(job: PhysicsJob) -> int:
     if job.end <= job.start:
         return _publish(job, job.start, job.end)
     m.kept_memory = m.state.memory
+    if plan_breakaway(job.breakaway, job.sent, m):
+        _try_extremes(job)
     begin_gauging(m.gauge, m.state.v, job.start)
     status = _step(job, job.start, job.end)
     start = job.start
@@ -94,11 +106,22 @@ def run_job(job: PhysicsJob) -> int:
     if status != OK:
         return status
     end_gauging(m.gauge, m.tree, m.state.v, job.end - job.start)
+    gauge_breakaway(job.breakaway, job.sent, m, job.end - job.start)
     status = _publish(job, start, job.end)
     if status == OK and job.peeks:
         _peek_at_forces(job)
     lean(job.sent, 0.0)
     return status
+
+
+@kernel
+def _try_extremes(job: PhysicsJob) -> None:
+    """Step with the drives of resting joints at each end of their range, and then forget that."""
+    for end in (LOWEST, HIGHEST):
+        drive_to(job.breakaway, job.sent, end)
+        note_speeds(job.breakaway, job.mechanism, end, _step(job, job.start, job.end) == OK)
+        restore(job.checkpoint, 0)
+    lean(job.sent, 0.0)
 
 
 @kernel

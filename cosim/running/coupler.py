@@ -19,7 +19,7 @@ from circuits.stepping.scales import apply_floors
 from components.component import Component
 from components.component_logic import ComponentLogic
 from cosim.coupling import exchange, messages
-from cosim.coupling.build import build_exchange, mailbox_slots, switching_period
+from cosim.coupling.build import build_breakaway, build_exchange, mailbox_slots, switching_period
 from cosim.coupling.exchange import Exchange, advance
 from cosim.coupling.pieces.building import Meters, Pieces, first_cut
 from cosim.coupling.pieces.finding import find_cut
@@ -91,6 +91,7 @@ class Coupler:
             e.job, e.has_physics = mounted.link(linker, recorded), True
             mounted.note_drivers({slot.part for slot in self._to_physics})
             e.job.sent, e.job.may_halve = e.sent, e.length.is_free
+            e.job.breakaway = build_breakaway(self._to_physics)
             e.job.peeks = e.length.is_free and any(map(_pushes_unseen, mounted.logics))
             e.job.mechanism.gauge.tolerance = self._settings.tolerance
             self._phases.append(cell(e.job.gate, "phase"))

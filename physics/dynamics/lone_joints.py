@@ -89,6 +89,7 @@ def _kick(m: Mechanism, dof: int) -> int:
     end = q + 0.5 * h * v
     if not lower <= end <= upper:
         v = _held(free, inertia, impulse_bounds(loads.friction[body], h, end < lower, end > upper))
+    v = free if m.is_let_go else v
     m.state.v[dof], m.dofs.shift[dof] = v, min(max(end, lower), upper)
     m.state.acceleration[dof] = 0.0 if v == 0.0 else (v - start) / h
     if m.gauge.tolerance == 0.0:

@@ -193,6 +193,7 @@ class Mechanism(Record):
     steps_left: int
     kept_memory: int  # of the contact solver: one that a Simulation may yet go back to
     culprit: int  # the body that a failure is blamed on
+    is_let_go: bool  # for a trial step, with no contact, friction, stop or coupling
     is_coupled: bool  # a push couples two joints
     is_shifted: bool  # the contact solver has left a correction of positions in `dofs.shift`
     # The addresses of entry points, or 0, and of the contact solver's record.

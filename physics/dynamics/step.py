@@ -70,6 +70,8 @@ def finish_step(m: Mechanism) -> int:
         status = _kick(m)
         if status != OK:
             return status
+    if m.is_let_go:
+        return OK
     if m.solve != 0:
         status = call(m.solve, m.solver, 0)
         if status != OK:

@@ -100,7 +100,7 @@ class Pieces:
         totals, sums = self._meters.add(engine, parts) if self._meters else (None, {})
         slots = [slot for slot in self._to_physics if slot.part in parts]
         piece = Piece(
-            lane=build_lane(engine, slots, (), [totals] if totals else []),
+            lane=build_lane(engine, slots, [totals] if totals else []),
             tape=Tape(rows=np.zeros((0, 0))),
             most_points=self._hub_points if is_hub else _MOST_POINTS,
             is_hub=is_hub,

@@ -6,7 +6,8 @@ not show. It is measured again when the ripple of the slots to physics has grown
 
 At a standstill the ripple is all the motion that there is, and its own peak is no measure of it.
 But a drive's ripple, as a share of the speed that its supply could give, is at most half of the
-loop's gain over one period. So where that gain is small, so is the ripple.
+loop's gain over one period. So where that gain is small, so is the ripple. A joint that is held
+shows no gain, though the ripple may shake it loose, so it is let go while the gain is measured.
 """
 
 import math
@@ -20,7 +21,7 @@ from physics.dynamics.gauge import mark
 from physics.dynamics.state import Mechanism
 
 # Peak to peak, in tolerances. At the default that is 0.8% of a slot's peak, or under 0.3% RMS.
-_NEGLIGIBLE = 8.0
+NEGLIGIBLE = 8.0
 _SMALL_GAIN = 2.0  # in tolerances; the ripple is then within one tolerance of that speed
 _SMOOTH = 0.5  # in tolerances: a second difference, period to period, that can be predicted
 _FINE_SHARE = 1 / 6  # of a period: the window with which a ripple is looked at again
@@ -90,6 +91,12 @@ def follow_ripple(
 
 
 @kernel
+def is_harmless(ripple: Ripple, tolerance: float) -> bool:
+    """Say whether the ripple would be small even if nothing held any joint."""
+    return ripple.gain <= _SMALL_GAIN * tolerance
+
+
+@kernel
 def _try_aligning(ripple: Ripple, predictor: Predictor, means: Means, length: WindowLength) -> None:
     """Each try costs some periods, so tries that fail are made more and more seldom."""
     ripple.followed += 1
@@ -146,7 +153,7 @@ def _is_negligible(ripple: Ripple, predictor: Predictor, means: Means) -> bool:
         scale = predictor.greatest_scale[k]  # an angle's own, if it declares one
         scale = scale if scale < math.inf else scale_of(predictor, k, ripple.history[0, k])
         allowed = predictor.tolerance * scale
-        share = (ripple.high[k] - ripple.low[k]) / (_NEGLIGIBLE * allowed)
+        share = (ripple.high[k] - ripple.low[k]) / (NEGLIGIBLE * allowed)
         worst = max(worst, share)
         of_joints = of_joints if predictor.is_read[k] else max(of_joints, share)
     if worst < 2.0 * of_joints:  # no sensor shows much more of it than the joints' speeds do

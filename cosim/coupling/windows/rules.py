@@ -1,22 +1,20 @@
 """The rules for the length of a window. Each returns the longest that it allows; the least wins.
 
-Four are asked before a window opens. The last two watch the circuit within it, and can end it
-early. `tests/cosim/coupling/test_rules.py` has, for each, a model that goes wrong without it.
+Four are asked before a window opens. SURPRISE watches the circuit within it, and can end it early.
+BREAKAWAY adds to the window's error (see `breakaway.py`). `tests/cosim/coupling/test_rules.py` has,
+for each, a model that goes wrong without it.
 """
 
 import math
 
 from _cosim.records.native import inline_kernel, kernel
 from cosim.coupling.means import Means
-from cosim.coupling.prediction import Predictor
 from cosim.coupling.windows.length import DWELLS, WindowLength, shortest_window
 
 RULES = ERROR, LOOP_GAIN, PULSE, JITTER, SURPRISE, BREAKAWAY = range(6)
 
 _GOLDEN = 0.5 * (math.sqrt(5.0) - 1.0)
 _SMALL = 0.01  # of a slot's peak
-_AT_REST = 1e-7  # rad/s or m/s
-_SHORTEST_AT_REST = 2e-5  # s
 
 
 @inline_kernel
@@ -57,24 +55,6 @@ def by_surprise(means: Means, k: int, elapsed: float) -> float:
 
 
 @inline_kernel
-def by_breakaway(means: Means, k: int, elapsed: float, predictor: Predictor) -> float:
-    """While a joint rests, a mean hides the moment at which its drive overcomes the friction.
-
-    So the drive must stay in the band of its recent values, which takes in a steady PWM ripple.
-    The impulse that is lost goes as the square of the margin.
-    """
-    joint = means.joint[k]
-    if joint < 0 or elapsed < _SHORTEST_AT_REST or abs(predictor.differences[joint, 0]) > _AT_REST:
-        return math.inf
-    size = max(abs(means.first[k]), _SMALL * means.old_peak[k])
-    margin = 0.5 * math.sqrt(predictor.tolerance) * size + 1e-12
-    beyond = max(means.old_low[k] - means.last[k], means.last[k] - means.old_high[k])
-    if beyond <= margin:
-        return math.inf
-    return max(elapsed * max(margin / beyond, 0.2), _SHORTEST_AT_REST)
-
-
-@inline_kernel
 def _obey(length: WindowLength, rule: int, allowed: float, so_far: float) -> float:
     if allowed >= so_far or length.waived[rule]:
         return so_far
@@ -94,12 +74,9 @@ def longest_window(length: WindowLength, time: float, span: float) -> float:
 
 
 @kernel
-def longest_after(
-    length: WindowLength, means: Means, predictor: Predictor, elapsed: float
-) -> float:
+def longest_after(length: WindowLength, means: Means, elapsed: float) -> float:
     """Return infinity if the open window may go on; else the length for it and the next."""
     longest = math.inf
     for k in range(len(means.source)):
         longest = _obey(length, SURPRISE, by_surprise(means, k, elapsed), longest)
-        longest = _obey(length, BREAKAWAY, by_breakaway(means, k, elapsed, predictor), longest)
     return longest
