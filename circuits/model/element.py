@@ -3,6 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable, Mapping
+from operator import attrgetter
 from typing import Any, ClassVar
 
 from _cosim.declared.declarations import REQUIRED, Declaration, read_declarations
@@ -215,9 +216,16 @@ def given_to(element: Element) -> dict[str, Any]:
     return element._given
 
 
-def put_settings(element: Element, given: dict[str, Any], values: dict[str, Any]) -> None:
-    """Put back both dictionaries. Setting a parameter replaces them, but a command changes them."""
-    element.__dict__["_given"], element.__dict__["_values"] = given, values
+class SavedSettings:
+    """Both dictionaries of many elements. Setting a parameter replaces them, and so keeps these."""
+
+    def __init__(self, elements: list[Element]) -> None:
+        self._elements = elements
+        self._saved = [[*map(attrgetter(name), elements)] for name in ("_given", "_values")]
+
+    def put_back(self) -> None:
+        for element, given, values in zip(self._elements, *self._saved, strict=True):
+            element.__dict__["_given"], element.__dict__["_values"] = given, values
 
 
 def positional_of(element: Element | type[Element]) -> list[str]:

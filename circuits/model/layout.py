@@ -231,7 +231,8 @@ class Layout:
         self.links.append((a, b, kind, self.owner))
 
     def resistor(self, a: int, b: int, resistance: float) -> None:
-        self.stamp((a, b), (a, b), 1.0 / resistance)
+        ends = a, b
+        self.stamp(ends, ends, 1.0 / resistance)
         self.link(a, b)
 
     def behind(self, node: int, resistance: float, name: str) -> int:

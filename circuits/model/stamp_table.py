@@ -26,7 +26,8 @@ class StampTable:
 
     @classmethod
     def of(cls, stamps: Sequence[Any], numbers: Mapping[Any, int]) -> "StampTable":
-        rows, columns, slopes, storing, owners = ([each[k] for each in stamps] for k in range(5))
+        flat = [*chain.from_iterable(stamps)]
+        rows, columns, slopes, storing, owners = (flat[k::5] for k in range(5))
         owner = np.fromiter(map(numbers.__getitem__, owners), np.int64)
         slope, is_storing = np.array(slopes, float), np.array(storing, bool)
         return cls(pairs_of(rows), pairs_of(columns), slope, is_storing, owner)

@@ -1,6 +1,7 @@
 """A buffer of recorded rows, which kernels fill and Python drains."""
 
 from collections.abc import Sequence
+from ctypes import c_double
 
 import numpy as np
 
@@ -38,6 +39,12 @@ def write_row(tape: Tape, time: float) -> None:
 def erase_after(tape: Tape, time: float) -> None:
     while tape.count > 0 and tape.rows[tape.count - 1, 0] > time:
         tape.count -= 1
+
+
+def write_first_row(tape: Tape) -> None:
+    """Do from Python what `write_row` does at time 0, which is slow there for many signals."""
+    terms = [cell.value for cell in map(c_double.from_address, tape.address.tolist())]
+    tape.rows[0], tape.count = np.bincount(tape.column, tape.weight * terms, tape.rows.shape[1]), 1
 
 
 def aim_tape(tape: Tape, sums: Sequence[Sequence[tuple[float, int]]]) -> None:

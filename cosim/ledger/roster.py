@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, count
 from typing import Any
 
 import numpy as np
@@ -47,11 +47,12 @@ class Roster:
         rails = {"0"}.union(*(nodes for nodes in ideal if "0" in nodes))
         pins = [element.nodes for element in layout.elements]
         nodes = [*chain.from_iterable(pins)]
-        places = dict(zip(nodes, range(len(self.names), len(self.names) + len(nodes)), strict=True))
+        nets = {*nodes} - layout.nodes.keys()
+        places = dict(zip(nets, count(len(layout.labels)))) | layout.nodes
         joints = np.fromiter(map((places | dict.fromkeys(rails, 0)).__getitem__, nodes), int)
-        rows = np.repeat(self.row, [*map(len, pins)])[joints > 0]
-        size = len(self.names) + len(nodes)
-        return groups_of_pairs(size, rows, joints[joints > 0])[: len(self.names)]
+        rows, first = np.repeat(self.row, [*map(len, pins)])[joints > 0], len(self.names)
+        size = first + len(layout.labels) + len(nets)
+        return groups_of_pairs(size, rows, first + joints[joints > 0])[:first]
 
 
 def _numbered(items: list[Any]) -> tuple[list[Any], Any]:

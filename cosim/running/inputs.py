@@ -9,10 +9,14 @@ from typing import Any
 
 from _cosim.declared.declarations import Declaration, declarations_of
 from _cosim.errors import UnknownNameError, suggest
+from circuits.devices.sources import Source
 from circuits.model.circuit import Circuit
 from circuits.model.element import Element, positional_of, values_of
 from circuits.model.waveforms import Waveform, field_units
+from components.component import Component
 from cosim.running.schedule import PeriodicCall
+
+LIVELY = (Component, Source)  # their commands and levels are changed in place
 
 
 @dataclass(frozen=True)
@@ -61,10 +65,11 @@ def parameters_of(circuit: Circuit) -> Callable[[], dict[str, Any]]:
 
     In a loop of short runs, listing them each time would cost as much as the runs do.
     """
-    copies = [(element.name, values_of(element).copy()) for element in circuit]
+    names = [element.name for element in circuit]
+    copies = [values_of(e).copy() if isinstance(e, LIVELY) else values_of(e) for e in circuit]
     return lambda: {
         f"{element}.{name}".lower(): value
-        for element, values in copies
+        for element, values in zip(names, copies, strict=True)
         for name, value in values.items()
         if value is not None
     }

@@ -37,7 +37,7 @@ from components.halves import (
     make_halves,
     reseed,
 )
-from cosim.coupling.tape import write_row
+from cosim.coupling.tape import write_first_row
 from cosim.ledger.ledger import Ledger
 from cosim.results.columns import signal_name
 from cosim.results.energy import EnergyLedger
@@ -227,14 +227,13 @@ class Runtime:
         start_circuit(self.engine)
         if self.ledger:
             self.ledger.circuit.start()
-        write_row(self.recorder.circuit_tape, 0.0)
+        write_first_row(self.recorder.circuit_tape)
         self.coupler.go_idle()
 
     def record_start_again(self) -> None:
         """Take the first row anew, unless it has been read."""
         if self.recorder.circuit_tape.count == 1:
-            self.recorder.circuit_tape.count = 0
-            write_row(self.recorder.circuit_tape, 0.0)
+            write_first_row(self.recorder.circuit_tape)
 
     @property
     def time(self) -> float:

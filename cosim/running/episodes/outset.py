@@ -3,31 +3,26 @@
 from collections.abc import Sequence
 from typing import Any
 
-from _cosim.collector import collector_paused
 from _cosim.errors import ModelError
-from circuits.devices.sources import Source
 from circuits.model.circuit import Circuit
-from circuits.model.element import given_to, put_settings, values_of
-from components.component import Component
+from circuits.model.element import SavedSettings
+from cosim.running.inputs import LIVELY
 from cosim.running.runtime import Runtime
 from cosim.running.schedule import PeriodicCall
 from cosim.running.snapshot import Outside, Snapshot, put_back
-
-_LIVELY = (Component, Source)  # their commands and levels are changed in place
 
 
 class Outset(Outside):
     """Every simulation takes one, so it passes over what is large and is only ever replaced."""
 
-    @collector_paused()
     def __init__(
         self, root: object, circuit: Circuit, runtime: Runtime, controllers: Sequence[PeriodicCall]
     ) -> None:
-        lively = [each for each in circuit if isinstance(each, _LIVELY)]
-        self._plain = plain = [each for each in circuit if not isinstance(each, _LIVELY)]
+        lively = [each for each in circuit if isinstance(each, LIVELY)]
+        plain = [each for each in circuit if not isinstance(each, LIVELY)]
         layout = runtime.engine.layout
-        self._settings = [*map(given_to, plain)], [*map(values_of, plain)]
-        passed: list[Any] = [circuit, layout, runtime.engine.pattern, runtime.options, *plain]
+        self._settings = SavedSettings(plain)
+        passed: list[Any] = [circuit, layout, runtime.engine.pattern, runtime.options]
         tapes = runtime.recorder.circuit_tape, runtime.recorder.physics_tape
         passed += [tape.rows for tape in tapes]
         self._snapshot: Snapshot | None = None
@@ -42,5 +37,4 @@ class Outset(Outside):
         if self.refusal or not self._snapshot:
             raise ModelError(f"This simulation cannot be reset. {self.refusal}")
         put_back(self._snapshot)
-        for element, given, values in zip(self._plain, *self._settings, strict=True):
-            put_settings(element, given, values)
+        self._settings.put_back()
