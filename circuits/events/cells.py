@@ -11,7 +11,6 @@ from circuits.events.network import (
     FIRST_LEVEL,
     HIGH,
     LOW,
-    NONE,
     PROMISED,
     RELEASED,
     UNKNOWN,
@@ -26,6 +25,7 @@ from circuits.model.state import resolution
 AND, OR, XOR, ONE_OF, LOOKUP, TRISTATE = range(6)
 D_FLIP_FLOP, T_FLIP_FLOP, JK_FLIP_FLOP, SR_FLIP_FLOP, D_LATCH, SR_LATCH = range(6, 12)
 DIVIDER, OSCILLATOR, SEQUENCE, ONE_SHOT, SAMPLER, SCALE, MACHINE = range(12, 19)
+FIRST_DATA = 3  # of a flip-flop's inputs
 
 
 @inline_kernel
@@ -77,12 +77,12 @@ def _as_driven(network: EventNetwork, driver: int, value: float) -> float:
     return 1.0 - value if network.wires.inverts[driver] and value != RELEASED else value
 
 
-@kernel
+@inline_kernel
 def _emit(network: EventNetwork, driver: int, value: float, rise: float, fall: float) -> None:
     """Promise a level, after the delay of its direction. Letting go of a low net is a rise."""
     wires, value = network.wires, _as_driven(network, driver, value)
     promised = network.memory.words[driver_word(wires, driver) + PROMISED]
-    if value == promised or wires.net[driver] == NONE:
+    if value == promised or not network.is_heard[driver]:
         return
     put(network.memory, driver_word(wires, driver) + PROMISED, value)
     if network.is_starting:
@@ -92,7 +92,7 @@ def _emit(network: EventNetwork, driver: int, value: float, rise: float, fall: f
     schedule(network, driver, time, value, -math.inf if wires.is_inertial[driver] else time)
 
 
-@inline_kernel
+@kernel
 def _emit_all(network: EventNetwork, cell: int, value: float, rise: float, fall: float) -> None:
     for driver in range(network.wires.first_output[cell], network.wires.first_output[cell + 1]):
         _emit(network, driver, value, rise, fall)
@@ -104,7 +104,7 @@ def _plan(network: EventNetwork, cell: int, time: float, value: float, cut: floa
     for driver in range(network.wires.first_output[cell], network.wires.first_output[cell + 1]):
         if network.is_starting:
             set_driver(network, driver, _as_driven(network, driver, value))
-        else:
+        elif network.is_heard[driver]:
             schedule(network, driver, time, _as_driven(network, driver, value), cut)
 
 
@@ -119,16 +119,26 @@ def _gate(network: EventNetwork, cell: int, kind: int) -> None:
         if level == HIGH:
             ones, address = ones + 1, address | 1 << (k & 31)
     value = least if kind == AND else most
-    if kind == TRISTATE:  # its inputs are the data and the enable
-        enable = _input(network, cell, 1)
-        value = _input(network, cell, 0) if enable == HIGH else UNKNOWN if enable else RELEASED
-    elif kind > OR and not is_known:
+    if kind > OR and not is_known:
         value = UNKNOWN
     elif kind == LOOKUP:
         value = _number(network, cell, 2 + address)
     elif kind > OR:
         value = HIGH if (ones & 1 if kind == XOR else ones) == 1 else LOW
     _emit_all(network, cell, value, _number(network, cell, 0), _number(network, cell, 1))
+
+
+@kernel
+def _tristate(network: EventNetwork, cell: int) -> None:
+    """Inputs: data, enable. Numbers: the delays of a rise and of a fall.
+
+    Two more pairs may follow: for taking hold of the net, and for letting go of it.
+    """
+    driver, enable = network.wires.first_output[cell], _input(network, cell, 1)
+    value = _input(network, cell, 0) if enable == HIGH else UNKNOWN if enable else RELEASED
+    was_released = network.memory.words[driver_word(network.wires, driver) + PROMISED] == RELEASED
+    pair = 0 if _numbers(network, cell) == 2 else 4 if value == RELEASED else 2 * was_released
+    _emit_all(network, cell, value, _number(network, cell, pair), _number(network, cell, pair + 1))
 
 
 @inline_kernel
@@ -145,7 +155,7 @@ def _next_state(kind: int, held: float, a: float, b: float, conflict: float) -> 
     return conflict if kind == SR_FLIP_FLOP or kind == SR_LATCH else 1.0 - held
 
 
-@kernel
+@inline_kernel
 def _flip_flop(network: EventNetwork, cell: int, kind: int) -> None:
     """Inputs: clock or enable, set, reset, and two of data. Words: the first three, and the state.
 
@@ -156,12 +166,14 @@ def _flip_flop(network: EventNetwork, cell: int, kind: int) -> None:
     sets, resets = _input(network, cell, 1), _input(network, cell, 2)
     cause = 2 if _keep(network, cell, 2, resets) else cause
     cause = 1 if _keep(network, cell, 1, sets) else cause
+    if kind < D_LATCH and not (is_clocked or cause or network.is_starting):
+        return
     held = _number(network, cell, 8) if network.is_starting else _kept(network, cell, 3)
     conflict = _number(network, cell, 9)
     if sets == HIGH or resets == HIGH:
         held = conflict if sets == resets else HIGH if sets == HIGH else LOW
     elif is_clocked or (kind >= D_LATCH and _input(network, cell, 0) == HIGH):
-        a, b = _input(network, cell, 3), _input(network, cell, 4)
+        a, b = _input(network, cell, FIRST_DATA), _input(network, cell, FIRST_DATA + 1)
         held = _next_state(kind, held, a, b, conflict)
         cause = 0 if is_clocked else cause if cause else 3
     if _keep(network, cell, 3, held) or network.is_starting:
@@ -194,30 +206,29 @@ def _curve(network: EventNetwork, cell: int, first: int, x: float) -> float:
 
 @kernel
 def _oscillator(network: EventNetwork, cell: int) -> None:
-    """Low at the start of each cycle. Numbers: the share that is low, the first phase, a curve.
+    """Low at the start of each cycle. Words: a time, the phase then, the frequency, the delay.
 
-    The curve gives Hz from the input. Words: a time, the phase then, the input, the frequency.
+    Numbers: the share that is low, the first phase, a delay, and a curve of Hz against the input.
     """
-    now, low = network.now, _number(network, cell, 0)
-    if network.is_starting:
-        _keep(network, cell, 1, _number(network, cell, 1))
-    phase = _kept(network, cell, 1) + _kept(network, cell, 3) * (now - _kept(network, cell, 0))
-    if _keep(network, cell, 2, _input(network, cell, 0)) or network.is_starting:
-        _keep(network, cell, 0, now)
-        _keep(network, cell, 1, phase)
-        _keep(network, cell, 3, max(_curve(network, cell, 2, _input(network, cell, 0)), 1e-16))
-    hertz = _kept(network, cell, 3)
-    phase += 2.0 * hertz * resolution(now)
+    low, hertz = _number(network, cell, 0), _kept(network, cell, 2)
+    elapsed = network.now + _kept(network, cell, 3) - _kept(network, cell, 0)
+    wanted = max(_curve(network, cell, 3, _input(network, cell, 0)), 1e-16)
+    if _keep(network, cell, 2, wanted) | _keep(network, cell, 3, _number(network, cell, 2)):
+        phase = _kept(network, cell, 1) + hertz * elapsed
+        _keep(network, cell, 0, network.now + _number(network, cell, 2))
+        _keep(network, cell, 1, _number(network, cell, 1) if network.is_starting else phase)
+    since, first, hertz = _kept(network, cell, 0), _kept(network, cell, 1), _kept(network, cell, 2)
+    now = max(network.now, since)
+    phase = first + hertz * (now - since + 2.0 * resolution(now))
     cycle = float(math.floor(phase))
     is_high = phase - cycle >= low
-    edge = cycle + (1.0 if is_high else low)
-    time = _kept(network, cell, 0) + (edge - _kept(network, cell, 1)) / hertz
+    time = since + (cycle + (1.0 if is_high else low) - first) / hertz
     _plan(network, cell, time, HIGH if is_high == network.is_starting else LOW, now)
 
 
-@kernel
+@inline_kernel
 def _sequence(network: EventNetwork, cell: int) -> None:
-    """Numbers: a period, or 0; the first level; and then times, each with its level."""
+    """It has one output. Numbers: a period, or 0; the first level; times, each with its level."""
     period, count = _number(network, cell, 0), _numbers(network, cell) // 2 - 1
     if network.is_starting:
         _plan(network, cell, 0.0, _number(network, cell, 1), 0.0)
@@ -226,9 +237,11 @@ def _sequence(network: EventNetwork, cell: int) -> None:
     if k == count and period > 0.0:
         k, cycle = 0, cycle + 1.0
         _keep(network, cell, 1, cycle)
-    if k < count:
-        time = cycle * period + _number(network, cell, 2 + 2 * k)
-        _plan(network, cell, time, _number(network, cell, 3 + 2 * k), math.inf)
+    driver = network.wires.first_output[cell]
+    if k < count and network.is_heard[driver]:
+        time = max(cycle * period + _number(network, cell, 2 + 2 * k), network.now)
+        level = _as_driven(network, driver, _number(network, cell, 3 + 2 * k))
+        schedule(network, driver, time, level, math.inf)
         _keep(network, cell, 0, k + 1.0)
 
 
@@ -306,8 +319,13 @@ def _machine(network: EventNetwork, cell: int) -> None:
 @inline_kernel
 def run_cell(network: EventNetwork, cell: int) -> None:
     kind = network.wires.kind[cell]
-    if kind <= TRISTATE:
+    if kind == AND and _inputs(network, cell) == 1:  # a buffer, which every bridge has
+        rise, fall = _number(network, cell, 0), _number(network, cell, 1)
+        _emit_all(network, cell, _input(network, cell, 0), rise, fall)
+    elif kind < TRISTATE:
         _gate(network, cell, kind)
+    elif kind == TRISTATE:
+        _tristate(network, cell)
     elif kind <= SR_LATCH:
         _flip_flop(network, cell, kind)
     elif kind == DIVIDER:

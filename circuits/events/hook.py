@@ -12,7 +12,7 @@ from _cosim.errors import ModelError, SimulationError
 from _cosim.jit.entry import entry_point
 from _cosim.records.native import call
 from _cosim.records.record import Record, address_of
-from circuits.events.network import FINE, QUEUE_FULL, EventNetwork, wind_back
+from circuits.events.network import FINE, NONE, QUEUE_FULL, EventNetwork, wind_back
 from circuits.events.plan import SPARE_EVENTS, EventPlan, memory_for
 from circuits.events.queue import busiest_cell
 from circuits.events.timing import FOLLOW, START, START_SLOWLY, serve
@@ -49,8 +49,15 @@ class EventHook(Resident):
             is_waiting=np.zeros(len(wires.kind)),
         )
         fill(self, "network", network)
+        self._listen()
         self.take_up(self)
         return network.memory
+
+    def _listen(self) -> None:
+        network = self.network
+        is_read = network.is_visible.copy()
+        is_read[network.wires.input] = True
+        network.is_heard = is_read[network.wires.net] & (network.wires.net != NONE)
 
     def take_up(self, newer: Any) -> None:
         network = self.network
@@ -96,6 +103,7 @@ class EventHook(Resident):
         if net not in network.watched:
             self._check_unbegun(name)
             network.watched, network.is_visible[net] = np.append(network.watched, net), True
+            self._listen()
             if network.memory.has_begun:
                 network.memory.wake, network.memory.has_begun = 0.0, False
                 self.start(0)

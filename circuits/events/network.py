@@ -5,6 +5,7 @@ are still to come. A level is 0, 1, or 1/2 for unknown; some nets carry a voltag
 
 The logic runs ahead of the circuit, and is wound back if an input changes meanwhile. So all that it
 changes lies in one array of words, and the first write to each since the last `commit` is logged.
+Each word has a whole number beside it, its link, for what is a count or a place.
 """
 
 import math
@@ -19,8 +20,10 @@ NONE = -1
 
 # The words: these two, and then the nets' levels, the drivers, the heap, the cells and the events.
 QUEUED, FREE_EVENT, FIRST_LEVEL = range(3)
-DUE, PRESENT, PROMISED, HEAD, PLACE, DRIVER_WORDS = range(6)
 TIME, VALUE, NEXT, EVENT_WORDS = range(4)
+PLACE, PRESENT, PROMISED = range(EVENT_WORDS, EVENT_WORDS + 3)  # a driver starts as an event does
+DRIVER_SHIFT = 3
+DRIVER_WORDS = 1 << DRIVER_SHIFT
 CELL_WORDS = 4
 
 FINE, QUEUE_FULL, NEVER_SETTLES = range(3)
@@ -30,9 +33,11 @@ class EventMemory(Record):
     """All that changes as time passes."""
 
     words: Floats
+    links: Indices  # (words,)
     is_logged: Flags  # (words,)
     logged: Indices  # the first `log_count` are the words that have been written,
     before: Floats  # with what they held
+    link_before: Indices
     log_count: int
     has_begun: bool  # time 0 is behind it
     ahead: float  # s, of the last events that have been run
@@ -103,6 +108,7 @@ class EventNetwork(Record):
     tick: float  # s, of a fixed step, or 0
     is_visible: Flags  # (nets,) it is driven into the circuit, or watched
     watched: Indices  # nets
+    is_heard: Flags  # (drivers,) its net is visible, or some cell reads it
     # Workspace.
     now: float  # s
     is_starting: bool  # time 0 is being settled, with no delays
@@ -113,13 +119,25 @@ class EventNetwork(Record):
 
 
 @inline_kernel
-def put(memory: EventMemory, word: int, value: float) -> None:
+def _log(memory: EventMemory, word: int) -> None:
     if not memory.is_logged[word]:
         memory.is_logged[word] = True
         memory.logged[memory.log_count] = word
         memory.before[memory.log_count] = memory.words[word]
+        memory.link_before[memory.log_count] = memory.links[word]
         memory.log_count += 1
+
+
+@inline_kernel
+def put(memory: EventMemory, word: int, value: float) -> None:
+    _log(memory, word)
     memory.words[word] = value
+
+
+@inline_kernel
+def put_link(memory: EventMemory, word: int, link: int) -> None:
+    _log(memory, word)
+    memory.links[word] = link
 
 
 @kernel
@@ -133,6 +151,7 @@ def commit(memory: EventMemory) -> None:
 def wind_back(memory: EventMemory) -> None:
     for k in range(memory.log_count):
         memory.words[memory.logged[k]] = memory.before[k]
+        memory.links[memory.logged[k]] = memory.link_before[k]
     memory.is_seen, memory.fault = False, FINE
     commit(memory)
 
@@ -162,18 +181,26 @@ def set_net(network: EventNetwork, net: int, level: float) -> None:
             call_on(network, wires.reader[k])
 
 
-@inline_kernel
-def set_driver(network: EventNetwork, driver: int, value: float) -> None:
+@kernel
+def _shared_level(network: EventNetwork, net: int) -> float:
     """Drivers that disagree make their net unknown."""
-    wires, memory = network.wires, network.memory
-    put(memory, driver_word(wires, driver) + PRESENT, value)
-    net, level = wires.net[driver], RELEASED
-    if net == NONE:
-        return
+    wires, level = network.wires, RELEASED
     for k in range(wires.first_writer[net], wires.first_writer[net + 1]):
-        each = memory.words[driver_word(wires, wires.writer[k]) + PRESENT]
+        each = network.memory.words[driver_word(wires, wires.writer[k]) + PRESENT]
         if level == RELEASED:
             level = each
         elif each != RELEASED:
             level = level + each if wires.is_sum[net] else each if level == each else UNKNOWN
+    return level
+
+
+@inline_kernel
+def set_driver(network: EventNetwork, driver: int, value: float) -> None:
+    wires = network.wires
+    net, level = wires.net[driver], value
+    if net == NONE:
+        return
+    if wires.first_writer[net + 1] - wires.first_writer[net] > 1:
+        put(network.memory, driver_word(wires, driver) + PRESENT, value)
+        level = _shared_level(network, net)
     set_net(network, net, wires.idle[net] if level == RELEASED else level)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from circuits.events.cells import OSCILLATOR, SEQUENCE, TRISTATE
+from circuits.events.cells import D_FLIP_FLOP, D_LATCH, FIRST_DATA, OSCILLATOR, SEQUENCE, TRISTATE
 from circuits.events.network import (
     CELL_WORDS,
     DRIVER_WORDS,
@@ -74,9 +74,10 @@ class EventPlan:
         self.owners.append(owner)
         self.add(kind=kind)
         columns["numbers"] += numbers
-        for net, is_inverted in inputs:
+        for k, (net, is_inverted) in enumerate(inputs):
             self.add(input=net, is_inverted=is_inverted)
-            self._readers[net].append(cell)
+            if k < FIRST_DATA or not D_FLIP_FLOP <= kind < D_LATCH:  # else it waits for a clock
+                self._readers[net].append(cell)
         for k, (net, inverts) in enumerate(outputs):
             self._writers[net].append(len(columns["net"]))
             wakes = kind in (OSCILLATOR, SEQUENCE) and k == 0
@@ -104,15 +105,15 @@ class EventPlan:
             setattr(wires, f"first_{name}", list(accumulate(map(len, lists), initial=0)))
         wires.first_driver_word = FIRST_LEVEL + len(self.idle)
         wires.first_heap_word = wires.first_driver_word + DRIVER_WORDS * len(wires.net)
-        wires.first_cell_word = wires.first_heap_word + len(wires.net)
+        wires.first_cell_word = wires.first_heap_word + len(wires.net) + 2
         wires.first_event_word = wires.first_cell_word + CELL_WORDS * len(self.owners)
         return wires
 
 
 def memory_for(wires: Wires) -> EventMemory:
-    words = wires.first_event_word + EVENT_WORDS * (2 * len(wires.net) + SPARE_EVENTS)
+    words = wires.first_event_word + EVENT_WORDS * (len(wires.net) + SPARE_EVENTS)
     lengths = {
-        **dict.fromkeys(("words", "is_logged", "logged", "before"), words),
+        **dict.fromkeys(("words", "links", "is_logged", "logged", "before", "link_before"), words),
         **dict.fromkeys(("target", "arrival"), len(wires.source)),
         **dict.fromkeys(("staged", "shown"), len(wires.idle)),
         "sensed": len(wires.sense_net),

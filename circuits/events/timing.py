@@ -37,7 +37,7 @@ _MOST_ROUNDS = 1000  # in one instant, beyond one for each cell
 _STILL = 1e-9  # a voltage that moves by no more than this share has not changed
 
 
-@kernel
+@inline_kernel
 def _run_cells(network: EventNetwork) -> None:
     """Run the waiting cells. At the start they call on each other, and a ring never stops."""
     for turn in range(51 * len(network.waiting)):
@@ -198,14 +198,15 @@ def _clear(network: EventNetwork) -> None:
     wires, memory = network.wires, network.memory
     commit(memory)
     for word in range(len(memory.words)):
-        memory.words[word] = 0.0
+        memory.words[word], memory.links[word] = 0.0, 0
+    memory.words[wires.first_heap_word + 1] = math.inf
     for net in range(len(wires.idle)):  # as in XSPICE, what is driven starts low
         is_driven = wires.first_writer[net] < wires.first_writer[net + 1]
         memory.words[FIRST_LEVEL + net] = 0.0 if is_driven else wires.idle[net]
     for row in range(wires.first_driver_word, wires.first_heap_word, DRIVER_WORDS):
         memory.words[row + PRESENT], memory.words[row + PROMISED] = RELEASED, math.nan
     for event in range(wires.first_event_word, len(memory.words), EVENT_WORDS):
-        memory.words[event + NEXT], memory.words[FREE_EVENT] = memory.words[FREE_EVENT], event
+        memory.links[event + NEXT], memory.links[FREE_EVENT] = memory.links[FREE_EVENT], event
     memory.has_begun, memory.fault, memory.budget = False, FINE, _LEAST_BUDGET
     memory.ahead = memory.wake = 0.0
 

@@ -13,9 +13,11 @@ from circuits.devices.logic.board import Board, Swing
 from circuits.devices.logic.cells import (
     flip_flop,
     fraction,
+    is_steady,
     oscillator,
     points_of,
     sense_expression,
+    steady_oscillator,
 )
 from circuits.events import cells
 from circuits.events.network import HIGH, LOW, UNKNOWN
@@ -99,12 +101,14 @@ class _Tristate(DigitalModel):
     model, form = "d_tristate", "in:d enable:d out:>d"
     delay: float = delay()
     inertial_delay: bool = param(False)
+    added_delays: np.ndarray = param((0.0,) * 6, doc="to LH, HL, ZH, ZL, LZ and HZ, for PSpice")
 
     def _wire(self, board: Board) -> None:
+        if len(self.added_delays) != 6 or min(self.added_delays) < 0:
+            raise ModelError(f"{self.label} needs six added_delays, and none of them negative.")
         inputs = [self._input(board), self._input(board, "enable")]
-        board.cell(
-            cells.TRISTATE, inputs, self._outputs(board), [self.delay] * 2, self.inertial_delay
-        )
+        delays = (self.delay + self.added_delays).tolist()
+        board.cell(cells.TRISTATE, inputs, self._outputs(board), delays, self.inertial_delay)
 
 
 class _OpenCollector(_Delayed):
@@ -220,9 +224,14 @@ class _Oscillator(_Delayed):
     init_phase: float = param(0.0, doc="in degrees")
 
     def _wire(self, board: Board) -> None:
-        control, curve = self._control(board.layout, "cntl_in"), (self.cntl_array, self.freq_array)
-        wave = oscillator(board, control, points_of(*curve), self.duty_cycle, self.init_phase / 360)
-        self._cell(board, cells.AND, [wave], self._outputs(board))
+        control, (output,) = self._control(board.layout, "cntl_in"), self._outputs(board)
+        curve, duty = points_of(self.cntl_array, self.freq_array), self.duty_cycle
+        wave, late = (curve, duty, self.init_phase / 360), self.rise_delay
+        is_prompt = late == self.fall_delay and late * max(self.freq_array) < min(duty, 1 - duty)
+        if is_prompt and is_steady(board.layout, control, curve):  # it then needs no buffer
+            steady_oscillator(board, control, output, wave, late)
+        else:
+            self._cell(board, cells.AND, [oscillator(board, control, *wave)], [output])
 
 
 class _Modulator(_Delayed):
@@ -292,9 +301,8 @@ class _ToDigital(_Delayed, _Bridge):
         for control, out in zip(
             self._controls(board.layout, "in"), self._outputs(board), strict=True
         ):
-            self._cell(
-                board, cells.AND, [board.sense_band(control, self.in_low, self.in_high)], [out]
-            )
+            level = board.sense_band(control, self.in_low, self.in_high)
+            board.buffer(level, out, (self.rise_delay, self.fall_delay), self.inertial_delay)
 
 
 class _ToAnalog(_Bridge):

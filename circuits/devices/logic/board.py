@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from _cosim.errors import warn
-from circuits.devices.logic.clocks import clock_at, is_only_a_clock, sequence_of
+from circuits.devices.logic.clocks import clock_at, delayed_sequence, is_only_a_clock, sequence_of
 from circuits.devices.switch import add_switch
-from circuits.events.cells import LOOKUP, SEQUENCE
+from circuits.events.cells import AND, LOOKUP, SEQUENCE
 from circuits.events.hook import EventHook, NetSignal
 from circuits.events.network import LOW, NONE
 from circuits.events.plan import EventPlan, NetWire
@@ -82,6 +82,7 @@ class Board:
         self._bridged: list[tuple[str, Family, Element]] = []
         self._levels: dict[int, int] = {}  # the unknown that follows a net
         self._readers: dict[str, Element] = {}
+        self._sequences: dict[NetWire, list[float]] = {}  # the numbers of each clock's cell
         self._senses: dict[object, NetWire] = {}
         owner, bridges = layout.owner, _Bridges("the.logic")
         layout.place(bridges)
@@ -182,6 +183,16 @@ class Board:
         self.cell(kind, inputs, [output := self.wire()], [rise, fall], inertial=True)
         return output
 
+    def buffer(
+        self, wire: NetWire, output: NetWire, delays: tuple[float, float], inertial: bool
+    ) -> None:
+        """Pass a wire on after the delay of a rise or a fall. A clock's edges are just made later."""
+        is_clock = wire in self._sequences and not output.is_inverted
+        if is_clock and (numbers := delayed_sequence(self._sequences[wire], *delays, inertial)):
+            self.cell(SEQUENCE, [], [output], numbers)
+        else:
+            self.cell(AND, [wire], [output], delays, inertial)
+
     def _compare(self, control: Pair, *thresholds: tuple[float, float]) -> NetWire:
         """Return the mean of one or two comparators, each with its falling and its rising level."""
         key, layout = (self.layout.owner, control, thresholds), self.layout
@@ -190,7 +201,7 @@ class Board:
         clock = clock_at(layout, control)
         if clock is not None and (numbers := sequence_of(layout.sources[clock][1], thresholds)):
             self.cell(SEQUENCE, [], [wire := self.wire()], numbers)
-            self.plan.clocks[clock] = layout.sources[clock][1]
+            self.plan.clocks[clock], self._sequences[wire] = layout.sources[clock][1], numbers
         else:
             switches = [
                 add_switch(layout, (0, 0), control, each, (1.0, 1.0)) for each in thresholds

@@ -89,14 +89,27 @@ def _is_level(layout: Layout, control: Pair) -> bool:
     )
 
 
+def is_steady(layout: Layout, control: Pair, curve: Points) -> bool:
+    """Say whether an oscillator's frequency changes only when something is set."""
+    return _is_level(layout, control) or len({hertz for _, hertz in curve}) == 1
+
+
+def steady_oscillator(
+    board: Board, control: Pair, output: NetWire, wave: tuple[Points, float, float], delay: float
+) -> None:
+    """`wave` is the curve, the duty and the phase. The delay is shorter than any pulse."""
+    curve, duty, phase = wave
+    numbers = [1.0 - duty, phase - math.floor(phase), delay, *flat(curve)]
+    board.cell(cells.OSCILLATOR, [board.voltage(control)], [output], numbers)
+
+
 def oscillator(board: Board, control: Pair, curve: Points, duty: float, phase: float) -> NetWire:
     """Return a square wave that is low at the start of each cycle, its frequency on a curve.
 
     With a steady control it is all events. Otherwise the circuit integrates its phase.
     """
-    if _is_level(board.layout, control) or len({hertz for _, hertz in curve}) == 1:
-        numbers = [1.0 - duty, phase - math.floor(phase), *flat(curve)]
-        board.cell(cells.OSCILLATOR, [board.voltage(control)], [wave := board.wire()], numbers)
+    if is_steady(board.layout, control, curve):
+        steady_oscillator(board, control, wave := board.wire(), (curve, duty, phase), 0.0)
         return wave
     hertz = maximum(broken_line(between(*control), curve), 0.0)
     return ~sense_expression(board, less(fraction(phase_of(board.layout, hertz, phase)), 1 - duty))

@@ -1,9 +1,12 @@
 """Finds the fast PULSE sources that logic reads, whose edges it can work out for itself."""
 
 import math
+import operator
 from collections.abc import Sequence
+from itertools import chain, pairwise
 
 from circuits.devices.sources import VoltageSource
+from circuits.events.network import HIGH, LOW
 from circuits.model.layout import Layout, Pair
 from circuits.model.waveforms import PULSE
 
@@ -41,6 +44,19 @@ def sequence_of(pulse: Sequence[float], thresholds: Sequence[tuple[float, float]
     for time, change in sorted(changes, key=lambda each: each[0]):
         numbers += [time, level := level + change]
     return numbers
+
+
+def delayed_sequence(numbers: list[float], rise: float, fall: float, inertial: bool) -> list[float]:
+    """Return a SEQUENCE's numbers behind a buffer; or none, if one edge would cancel another."""
+    period, times, levels = numbers[0], numbers[2::2], numbers[1::2]
+    later = [
+        time + (rise if after == HIGH or before == LOW else fall)
+        for time, (before, after) in zip(times, pairwise(levels), strict=True)
+    ]
+    bounds = times if inertial else later
+    if not times or any(map(operator.ge, later, [*bounds[1:], bounds[0] + period])):
+        return []
+    return [period, levels[0], *chain.from_iterable(zip(later, levels[1:], strict=True))]
 
 
 def is_only_a_clock(layout: Layout, source: int, sensed: set[int]) -> bool:

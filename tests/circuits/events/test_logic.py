@@ -298,3 +298,58 @@ def test_real_nets_add_up_as_a_sampled_filter():
         .model volts real_to_v"""
     )
     assert middles(result, "v(y)")[1::2] == [1, 1.5, 1.75, 1.875]
+
+
+@pytest.mark.parametrize("delays", [(1e-9, 1e-9), (30e-9, 4e-9), (1e-9, 700e-9)])
+@pytest.mark.parametrize("inertial", ["true", "false"])
+def test_a_clock_comes_through_a_bridge_as_any_other_voltage_does(delays, inertial):
+    """A source that counts its cycles is no clock, so the circuit finds its crossings."""
+    model = "adc_bridge(rise_delay={} fall_delay={} inertial_delay={})".format(*delays, inertial)
+    sources = "V1 a 0 PULSE(0 1 0.2u 50n 50n 400n 1u)\nV2 b 0 PULSE(0 1 0.2u 50n 50n 400n 1u 99)"
+    result = run(f"{sources}\nA1 [a b] [p q] m\n.model m {model}", record=["d(p)", "d(q)"])
+    for level in (0.25, 0.75):
+        edges = result.crossings("d(q)", level)
+        assert len(edges) and result.crossings("d(p)", level) == pytest.approx(edges, abs=1e-11)
+
+
+def test_an_oscillator_keeps_its_phase_when_its_frequency_is_set():
+    """The control is set while an edge is on its way through the delay."""
+    model = "d_osc(cntl_array=[0 4] freq_array=[0 4meg] rise_delay=50n fall_delay=50n)"
+    sim = cs.loads(f"Clocks\nV1 x 0 1\nA1 x y m\n.model m {model}\nX1 z logic_clock frequency=1meg")
+    sim.run(1.02e-6)
+    sim["V1"].value, sim["X1"].frequency = 0.5, 0.5e6
+    result = sim.run(4.5e-6)
+    wanted = 1e-6 * np.array([0.5, 1, 1.98, 2.98, 3.98, 4.98]) + 50e-9
+    assert result.crossings("d(y)", 0.5) == pytest.approx(wanted, abs=1e-10)
+    assert np.diff(result.crossings("v(z)", 2.5))[-2:] == pytest.approx([1e-6] * 2, abs=1e-10)
+
+
+def edges_in_ns(lines):
+    """The clock rises at 5 ns and 20 ns, the data falls at 10 ns, and on is low from 30 to 45."""
+    waves = {"clock": "0 0 5n 0 5n 1 10n 1 10n 0 20n 0 20n 1", "data": "0 1 10n 1 10n 0"}
+    waves["on"] = "0 1 30n 1 30n 0 45n 0 45n 1"
+    sources = "".join(f"V{name} v{name} 0 PWL({wave})\n" for name, wave in waves.items())
+    text = f"{sources}Ain [vclock vdata von] [clock data on] in\n{lines}"
+    result = run(text, "70n", record=["d(y)"])
+    return 1e9 * result.crossings("d(y)", 0.25)
+
+
+def test_pspices_delays_are_those_of_the_card():
+    """ngspice 39 has the first edge at 14.1 ns and lets go at once; 46 has that edge at 20.2 ns."""
+    edges = edges_in_ns(
+        """U1 DFF(1) p g $D_HI $D_HI clock data q $D_NC store IO
+        U2 BUF3 p g q on y drive IO
+        .model store ueff(tpclkqhlTY=8.1ns tpclkqlhTY=8.1ns)
+        .model drive utgate(tpzhTY=9ns tpzlTY=7.7ns tphzTY=2ns tplzTY=6.1ns)"""
+    )
+    assert edges == pytest.approx([5 + 8.1, 20 + 8.1, 30 + 6.1, 45 + 7.7], abs=0.01)
+
+
+def test_a_pins_delay_is_that_of_the_first_case_that_is_true():
+    rule = """U1 PINDLY(1,1,1) p g data on clock y IO TRISTATE: ENABLE HI = on y = {{CASE(
+        + TRN_Z$, DELAY(-1,4ns,-1), ~(TRN_LH | TRN_$L), DELAY(-1,3ns,-1),
+        + {}TRN_HL, DELAY(-1,2ns,-1), DELAY(-1,9ns,-1))}}"""
+    assert edges_in_ns(rule.format("")) == pytest.approx([12, 33, 49], abs=0.01)
+    with pytest.warns(cs.CosimWarning, match="longest of its cases"):
+        edges = edges_in_ns(rule.format("CHANGED(clock,0) & "))
+    assert edges == pytest.approx([19, 33, 49], abs=0.01)

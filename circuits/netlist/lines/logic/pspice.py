@@ -12,6 +12,7 @@ from circuits.devices.code_models.base import Port
 from circuits.expressions.parser import MAX_NESTING
 from circuits.model.element import Element
 from circuits.netlist.lines.line import Line
+from circuits.netlist.lines.logic.cases import CASE, TRANSITIONS, delays_for
 from circuits.netlist.lines.logic.xspice import CODE_MODELS, net_name, supply_of
 from circuits.netlist.models import card_of
 from circuits.netlist.text.fields import split
@@ -25,6 +26,7 @@ _COMPOUND = {"ao": "and or", "oa": "or and", "aoi": "and nor", "oai": "or nand"}
 _STORING = {"dff": "d_dff", "jkff": "d_jkff", "dltch": "d_dlatch", "srff": "d_srlatch"}
 _OPERATORS = ("|", "d_or"), ("^", "d_xor"), ("&", "d_and")
 _LEAST_DELAY = 1e-12  # s, so that a clock's edge is taken before the data that it changes
+_ENABLED = Port("d", ("$d_hi",))
 _AT_ONCE = {"rise_delay": 0.0, "fall_delay": 0.0}
 
 
@@ -93,11 +95,11 @@ class _Primitive:
             value = self.inner() if is_tristate else output
             self.add(_GATES[name], inputs[k * width : (k + 1) * width], value, **self.delays())
             if is_tristate:
-                on, off = (
-                    max(map(self.delay, way)) for way in (("tpzh", "tpzl"), ("tphz", "tplz"))
-                )
+                delays = [self.delay(f"tp{way}") for way in TRANSITIONS[2:]]
+                on, off = min(delays[:2]), min(delays[2:])
+                added = [0.0, 0.0, *(t - on for t in delays[:2]), *(t - off for t in delays[2:])]
                 self.add("d_buffer", enable, late := self.inner(), rise_delay=on, fall_delay=off)
-                self.add("d_tristate", value, late, output, delay=0.0)
+                self.add("d_tristate", value, late, output, delay=0.0, added_delays=added)
 
     def compound(self) -> None:
         first, second = _COMPOUND[self.kind].split()
@@ -175,34 +177,36 @@ class _Primitive:
         return result if len(terms) > 1 else terms[0]
 
     def pin_delays(self) -> None:
-        """Each output takes the longest delay of its cases, whatever has caused its change."""
+        """Each transition takes the longest delay of the cases that may apply to it."""
         count, enables = self.size(), self.size(1)
         inputs = self.nets(count)
         self.nets(enables + self.size(2))
         names = [word.lower() for word in self.line.words[::-1][:count]]
         paths = dict(zip(names, zip(inputs, self.nets(count), strict=True), strict=True))
-        for name, enable, delays in self._rules():
+        for name, enable, cases in self._rules():
             if name not in paths:
                 raise ModelError(f"'{name}' is no output of its PINDLY. {suggest(name, paths)}")
-            if max(delays) > min(delays):
+            delays = [delays_for(way, cases) for way in TRANSITIONS]
+            if any(max(each) > min(each) for each in delays[: 2 if enable == _ENABLED else 6]):
                 self.line.warn(f"{self.line.own_name}: a pin's delay is the longest of its cases.")
             source, output = paths[name]
-            self.add("d_tristate", source, enable, output, delay=max(delays), inertial_delay=True)
+            timing = {"delay": 0.0, "added_delays": [*map(max, delays)], "inertial_delay": True}
+            self.add("d_tristate", source, enable, output, **timing)
 
-    def _rules(self) -> Iterator[tuple[str, Port, list[float]]]:
+    def _rules(self) -> Iterator[tuple[str, Port, list[tuple[str, float]]]]:
         scope = self.line.scope
         for title, text in zip(self.sections[::2], self.sections[1::2], strict=True):
-            enable = Port("d", ("$d_hi",))
+            enable = _ENABLED
             if found := re.match(r"(?i)\s*enable\s+(hi|lo)\b[\s=]*(\S+)", text):
                 enable = Port("d", (net_name(scope, found[2]),), found[1].lower() == "lo")
                 text = text[found.end() :]
             rules = re.findall(r"([^={}]+)=\s*\{([^}]*)\}", text.lower())
-            for names, cases in rules if title.lower() in ("pindly", "tristate") else ():
-                found_delays = re.findall(r"delay\s*\(([^,]+),([^,]+),([^)]+)\)", cases)
-                delays = [self.chosen(*(scope.number(x.strip()) for x in d)) for d in found_delays]
-                yield from (
-                    (name, enable, delays or [0.0]) for name in names.replace(",", " ").split()
-                )
+            for names, rule in rules if title.lower() in ("pindly", "tristate") else ():
+                cases = [
+                    (condition, self.chosen(*(scope.number(x.strip()) for x in times)))
+                    for condition, *times in CASE.findall(re.sub(r"\bcase\s*\(", "", rule))
+                ]
+                yield from ((name, enable, cases) for name in names.replace(",", " ").split())
 
 
 def read_primitive(line: Line) -> list[Element]:
