@@ -87,6 +87,8 @@ class Declaration:
 
 def read_number(value: Any, unit: str | None, label: str) -> float:
     """Return a number, or text such as '20g', as a float in `unit`."""
+    if type(value) is float:
+        return value
     if isinstance(value, str):
         return read_quantity(value, unit, label)
     if isinstance(value, float | numbers.Real) or (

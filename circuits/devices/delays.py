@@ -1,7 +1,8 @@
 """A pure delay.
 
 The input's past is kept as a broken line, with only the points that a straight piece would miss by
-more than a small share of the peak. Steps land on its corners as they come out.
+more than a small share of the peak. A step goes only as far as what comes out is nearly straight,
+so it lands on each corner.
 """
 
 import math
@@ -20,10 +21,12 @@ from circuits.model.layout import Layout
 from circuits.model.logic import Branch, CircuitView
 from circuits.model.resident import Resident
 from circuits.model.state import CircuitState, resolution
+from circuits.model.waveforms import CONSTANT
 
 _POINTS, _MORE_POINTS = 4096, 32_768  # powers of 2; a delay that varies keeps more of the past
 _MISS = 2e-5  # of the peak
-_SHARP = 0.05  # of the peak in one delay, the change of slope that makes a corner
+_BEND = 3e-4  # of the peak, how far the output may leave a straight line within one step
+_FAINT = 1e-9  # V or A, a bend that counts for nothing
 
 
 class Past(Record):
@@ -98,24 +101,35 @@ def _slope(past: Past, count: int) -> float:
 
 
 @kernel
-def _next_corner(past: Past) -> float:
-    """Return when the next sharp corner comes out, or else the last point that is known."""
-    k = past.first + 1
-    while (
-        k < past.last
-        and abs(_slope(past, k) - _slope(past, k - 1)) * past.delay <= _SHARP * past.peak
-    ):
-        k += 1
-    return past.time[_at(past, k)] + past.delay
+def _straight_until(past: Past, time: float) -> float:
+    """Return when the last point comes out that a straight line from this time can reach."""
+    then, play = time - past.delay, _BEND * past.peak + _FAINT
+    level, least, most = _recall(past, then), -math.inf, math.inf
+    for k in range(past.first + 1, past.last + 1):
+        rise, reach = past.value[_at(past, k)] - level, 1.0 / (past.time[_at(past, k)] - then)
+        if not least <= rise * reach <= most:
+            return past.time[_at(past, k - 1)] + past.delay
+        least, most = max(least, (rise - play) * reach), min(most, (rise + play) * reach)
+    return time + past.delay
+
+
+class Horizon(Record):
+    """A source that drives nothing. Steps stop at its corner, and need no jump there."""
+
+    state: CircuitState
+    source: int
+    is_heeded: bool  # a fixed step has no use for it
 
 
 class Delay(Resident):
     given: Branch
     taken: Branch
     past: Past
+    horizon: Horizon
 
-    def __init__(self, label: str, seconds: float, points: int = _POINTS) -> None:
-        super().__init__(label)
+    def __init__(self, layout: Layout, seconds: float, points: int = _POINTS) -> None:
+        super().__init__(layout.owner.name)
+        vars(self)["_source"] = layout.source(CONSTANT, [0.0], (0, 0))
         fill(self, "past", Past(delay=seconds, time=np.zeros(points), value=np.zeros(points)))
 
     def attach(self, state: CircuitState, tick: float, is_steady: bool) -> Record:
@@ -124,6 +138,8 @@ class Delay(Resident):
                 f"The delay of {self.name()} is under dt. Shorten dt, or leave it out."
             )
         self.past.is_steady = is_steady
+        horizon = Horizon(state=state, source=vars(self)["_source"], is_heeded=not tick)
+        fill(self, "horizon", horizon)
         return self.past
 
     def name(self) -> str:
@@ -140,10 +156,11 @@ class Delay(Resident):
         )
 
     def pre_step(self, circuit: CircuitView) -> None:
-        past = self.past
+        past, horizon = self.past, self.horizon
         if not _note(past, circuit.time, circuit.current(self.given)):
             raise SimulationError("A delay is full.")
-        circuit.request_time(_next_corner(past))
+        if horizon.is_heeded:
+            horizon.state.piece_end[horizon.source] = _straight_until(past, circuit.time)
 
     def step(self, circuit: CircuitView) -> None:
         if circuit.time > 0.0:
@@ -197,7 +214,7 @@ def variably_delayed(layout: Layout, x: Expression, lag: Expression, most: float
     )
     place_expression(layout, (0, given), x)
     place_expression(layout, (0, late), lag)
-    hook = VariableDelay(layout.owner.name, most, _MORE_POINTS)
+    hook = VariableDelay(layout, most, _MORE_POINTS)
     layout.hooks.append((hook, [given, taken, late], layout.owner))
     return between(taken)
 
@@ -207,7 +224,7 @@ def delayed(layout: Layout, x: Expression, seconds: float) -> Expression:
         return x
     given, taken = free_value(layout, "what is delayed"), free_value(layout, "the delay")
     place_expression(layout, (0, given), x)
-    layout.hooks.append((Delay(layout.owner.name, seconds), [given, taken], layout.owner))
+    layout.hooks.append((Delay(layout, seconds), [given, taken], layout.owner))
     return between(taken)
 
 

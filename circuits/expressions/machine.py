@@ -47,6 +47,7 @@ class Formulas(Record):
     is_channel: Flags  # its first two controls are a transistor's vgs and vds
     threshold: Floats  # V, of that transistor
     has_guards: Flags
+    was_held: Flags  # it was last run within a smooth step, with its branches kept
     # (registers,)
     operation: Indices
     a: Indices  # the registers of the operands; a table's `b` and `c` hold its span in `points`
@@ -172,7 +173,10 @@ def evaluate_formulas(formulas: Formulas, terms: Terms) -> int:
         count = int(terms.first[term + 1]) - int(terms.first[term])
         for number in range(count):
             value[base + number] = control(terms, term, number)
-        value[base + count] = terms.time * _JUST_BEFORE
+        time, is_held = terms.time * _JUST_BEFORE, terms.guards.holds and not terms.restart
+        if count == 0 and time == value[base] and is_held and formulas.was_held[k]:
+            continue  # it follows time alone, so its term is as it should be
+        value[base + count], formulas.was_held[k] = time, is_held and not terms.only_guards
         if formulas.is_channel[k]:
             limited = limit_channel(terms, term, formulas.threshold[k])
             value[base], value[base + 1] = limited
@@ -181,7 +185,8 @@ def evaluate_formulas(formulas: Formulas, terms: Terms) -> int:
             continue
         if formulas.has_guards[k] and not terms.guards.holds:
             _drop_idle_guards(formulas, terms, k)
-        _backward(formulas, k)
+        if count > 0:
+            _backward(formulas, k)
         slopes = formulas.adjoint[base : base + count]
         linearise(terms, term, value[formulas.result[k]], value[base : base + count], slopes)
     return 0

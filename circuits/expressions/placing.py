@@ -219,6 +219,7 @@ def build_formulas(layout: Layout) -> Formulas:
         guards = {k: first_guard[is_pace] + n for k, (is_pace, n) in row["guard"].items()}
         fields["guard"] += [guards.get(register, -1) for register in range(len(row["code"]))]
         fields["has_guards"].append(bool(guards))
+        fields["was_held"].append(False)
         base = len(fields["value"])
         for name in ("term", "is_channel", "threshold"):
             fields[name].append(row[name])

@@ -51,6 +51,8 @@ def encode(value: Waveform | float, unit: str, label: str) -> tuple[int, list[fl
 
 def amplified(wave: Waveform, factor: float) -> Waveform:
     """Return a waveform of plain numbers with its levels multiplied."""
+    if factor == 1.0:
+        return wave
     if isinstance(wave, PiecewiseLinear):
         return replace(wave, points=[(time, factor * float(level)) for time, level in wave.points])
     levels = [field.name for field in fields(wave)[: wave._levels]]

@@ -23,8 +23,8 @@ _SILENT += [".autoconverge", ".csparam"]
 _NOT_RUN = ".sens .pz .disto .wave .net .mc .wcase".split()
 _NOT_RUN += [".softstart", ".pss"]
 _REQUESTS = ".op .dc .ac .tf .noise .print .meas .measure .four .fourier".split()
-_USED_OPTIONS = ("temp", "tnom", "reltol", "scale", "defl", "defw", "gmin", "nfreqs")
-_SHUNTS = ("rshunt", "cshunt", "gshunt", "rseries", "gfarad", "defad", "defas", "ramptime")
+_USED_OPTIONS = ("temp", "tnom", "reltol", "scale", "defl", "defw", "gmin", "nfreqs", "ramptime")
+_SHUNTS = ("rshunt", "cshunt", "gshunt", "rseries", "gfarad", "defad", "defas")
 _SCALES = ("lin", "dec", "oct", "list")
 _SIGNAL = re.compile(r"[^\s,()]+\s*\([^()]*\)|[^\s,]+")
 _INITIAL = re.compile(r"([vi])\s*\(\s*([^\s(),]+)(?:\s*,\s*(?:0|gnd))?\s*\)\s*=?")
@@ -93,6 +93,8 @@ class Commands:
             raise ModelError("gmin is a conductance, which cannot be negative. Leave it out.")
         if dropped := [key for key in _SHUNTS if key in named]:
             scope.shared.warn(card, f"The option {', '.join(dropped)} has no effect here.")
+        if "ramptime" in named:
+            scope.shared.warn(card, "As in ngspice, ramptime ramps XSPICE's ic= and no source.")
         if "reltol" in options:
             directives_of(self.circuit).tolerance = max(options["reltol"], 1e-6)
         if (choice := named.get("mechanism")) is not None:

@@ -12,7 +12,7 @@ from _cosim.units.quantities import encoding_hint
 from circuits.expressions.chance import RANDOM_FUNCTIONS, draw
 from circuits.expressions.functions import number_of
 from circuits.expressions.graph import CONSTANT, Expression, walk, wrap
-from circuits.expressions.parser import Bound, Names, parse, spice_number
+from circuits.expressions.parser import MAX_NESTING, Bound, Names, parse, spice_number
 from circuits.model.element import GROUND
 from circuits.netlist.conditions import Conditions, test_of, with_conditions
 from circuits.netlist.slips import misread_suffix
@@ -20,6 +20,7 @@ from circuits.netlist.text.cards import Card
 from circuits.netlist.text.fields import Fields, split
 
 MAX_CALLS = 10_000  # of a netlist's own functions, for one card
+MAX_STRING = 100_000  # letters
 
 SETTINGS = (".options", ".option", ".opt", ".temp")
 
@@ -29,6 +30,8 @@ _WITHOUT_EQUALS = re.compile(
     r"(?<!\S)([^\W\d]\w*)\s+(\S.*?)\s(?<![-+*/^(,]\s)(?=\s*(?:[^\W\d]\w*\s|$))"
 )
 _OPERAND = re.compile(r"[\d.]+[eEdD][-+]\w+|[\w.]+")
+_PIECE = re.compile(r'"([^"]+)"|(\w+)')
+_STRING = re.compile(r'(?:"[^"]+"|\{\w+\}|\w+\b)+')
 _SUFFIX = re.compile(r"(?i)(meg|[tgkmunpf\u00b5])?([vahfs\u03a9]|hz|ohms?)?")
 # PSpice's logic has supply pins that may be left out, and that play no part here.
 _OPTIONAL = re.compile(r"(?i)\soptional\s*:(\s*[^\s=]+\s*=\s*\$[^\s=]+)+")
@@ -218,6 +221,8 @@ class Scope(Names):
         self._passed = {name.lower(): _as_text(name, value) for name, value in values.items()}
         differing = []
         for name, text in reversed(self._passed.items()):
+            if self.string(name) is not None:
+                continue
             draws = self.shared.draws
             inside = self.values.get(name) or self._work_out(name, 0)
             with suppress(ModelError):
@@ -247,6 +252,20 @@ class Scope(Names):
             text = place[0].strip("{}' ")
             place = place[1]._written(text.lower())
         return text
+
+    def string(self, text: str, depth: int = 0) -> str | None:
+        """Join quoted text and the parameters that hold some; return None for anything else."""
+        if not _STRING.fullmatch(text) or depth > MAX_NESTING:
+            return None
+        joined = ""
+        for quoted, name in _PIECE.findall(text):
+            place = self._written(name.lower()) if name else None
+            piece = place and place[1].string(place[0], depth + 1) if name else quoted
+            if piece is None:
+                return None
+            if len(joined := joined + piece) > MAX_STRING:
+                raise ModelError(f"A parameter's text is past the limit of {MAX_STRING:,} letters.")
+        return joined
 
     def numbers_behind(self, text: str) -> Iterator[str]:
         """Yield the numbers, as written, of an expression and of the parameters that it uses."""

@@ -12,6 +12,7 @@ from circuits.devices.code_models.base import CodeModel
 from circuits.devices.logic.board import Board, board_of
 from circuits.devices.logic.cells import points_of
 from circuits.expressions.graph import (
+    TIME,
     Expression,
     apply,
     between,
@@ -175,10 +176,14 @@ class _Capacitor(_Passive):
     model, form = "capacitoric", "cap:hd"
     c: float = param(positive=True)
     ic: float = param(0.0)
+    ramp_time: float = param(0.0, unit="s", limits=NOT_NEGATIVE, doc="from 0 up to ic")
 
     def _integrate(self, layout: Layout, port: str, size: float) -> None:
-        flow, rows = self._two_way(layout, port)
-        place_expression(layout, (0, total := integrator(layout, self.ic, size)), flow)
+        (flow, rows), start = self._two_way(layout, port), self.ic
+        if self.ramp_time:
+            is_ramping = less(Expression(TIME), self.ramp_time)
+            flow, start = select(is_ramping, size * self.ic / self.ramp_time, flow), 0.0
+        place_expression(layout, (0, total := integrator(layout, start, size)), flow)
         self._give(layout, between(total), rows)
 
     def _stamp(self, layout: Layout) -> None:

@@ -186,7 +186,7 @@ class Board:
     def buffer(
         self, wire: NetWire, output: NetWire, delays: tuple[float, float], inertial: bool
     ) -> None:
-        """Pass a wire on after the delay of a rise or a fall. A clock's edges are just made later."""
+        """Pass a wire on after the delay of a rise or a fall. A clock is just made later."""
         is_clock = wire in self._sequences and not output.is_inverted
         if is_clock and (numbers := delayed_sequence(self._sequences[wire], *delays, inertial)):
             self.cell(SEQUENCE, [], [output], numbers)

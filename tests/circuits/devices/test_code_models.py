@@ -208,3 +208,28 @@ def test_the_meters_add_up_what_is_on_their_nodes():
     models = ".model farads cmeter(gain=1meg)\n.model henries lmeter"
     result = run(f"{text}A1 a y farads\nA2 c z henries\n{models}")
     assert (result["v(y)"][-1], result["v(z)"][-1]) == pytest.approx((3, 2e-3))
+
+
+def test_ramptime_brings_a_capacitor_up_to_its_first_value():
+    with pytest.warns(cs.CosimWarning, match="no source"):
+        result = run("A1 a 0 c\nR1 a 0 1\n.model c capacitoric(c=1 ic=2)\n.option ramptime=0.2")
+    assert at(result, "v(a)", [0, 0.1, 0.2, 1]) == pytest.approx([0, 1, 2, 2 / np.e**0.8], abs=2e-3)
+
+
+def test_a_triangle_follows_the_integral_of_its_frequency():
+    """ngspice aims each slope at the present frequency's corner, and is up to 0.1 V off here."""
+    model = "triangle(cntl_array=[0 10] freq_array=[500 10k] out_low=-1 out_high=1)"
+    result = run(f"V1 x 0 PWL(0 0 2m 2)\nA1 x y m\n.model m {model}", "2m")
+    phase = 500 * result.time + 0.5 * 950e3 * result.time**2
+    assert result["v(y)"] == pytest.approx(1 - 4 * np.abs(phase % 1 - 0.5), abs=2e-3)
+
+
+def test_sharp_edges_on_a_lossy_line_do_not_breed_time_points():
+    """The front arrives smaller by exp(-R / 2 Z)."""
+    result = run(
+        "V1 a 0 PULSE(0 1 1n 0 0 5n)\nO1 a 0 b 0 m\nR2 b 0 50\n"
+        ".model m ltra r=20 l=250n g=0 c=100p len=2",
+        "60n",
+    )
+    assert at(result, "v(b)", [10.99e-9, 11.01e-9]) == pytest.approx([0, np.exp(-0.4)], abs=0.01)
+    assert len(result.time) < 3000

@@ -353,3 +353,16 @@ def test_a_pins_delay_is_that_of_the_first_case_that_is_true():
     with pytest.warns(cs.CosimWarning, match="longest of its cases"):
         edges = edges_in_ns(rule.format("CHANGED(clock,0) & "))
     assert edges == pytest.approx([19, 33, 49], abs=0.01)
+
+
+def test_parameters_hold_text_and_join_it():
+    text = """.param low="0100" high="1111" both=low{high}
+        .subckt gate p q r out table="00000000"
+        A1 [p q r] out g
+        .model g d_lut table_values=table
+        .ends
+        X1 a b c y gate table=both"""
+    assert middles(counted(text), "v(vy)") == [0, 1, 0, 0, 1, 1, 1, 1]
+    doubled = " ".join(f"s{k + 1}=s{k}{{s{k}}}" for k in range(40))
+    with pytest.raises(cs.ModelError, match="past the limit of 100,000"):
+        counted(f'{text.replace("=both", "=s40")}\n.param s0="0" {doubled}')

@@ -130,9 +130,11 @@ def _values(
     values: dict[str, Any] = {}
     if kind.model in _FILES:
         key, usual = _FILES[kind.model]
-        values["rows"] = _table(card, texts.pop(key, usual).strip('"'), kind.model, connections)
+        values["rows"] = _table(card, _text(scope, texts.pop(key, usual)), kind.model, connections)
     if kind.model == "delay":
         values["delmax"] = scope.shared.stop or 0.0
+    if "ramp_time" in declared and "ramptime" in scope.shared.options:
+        values["ramp_time"] = scope.shared.options["ramptime"]
     for name, value in texts.items():
         if name not in declared:
             if not _INERT.fullmatch(name):
@@ -143,8 +145,15 @@ def _values(
         elif declared[name].kind is bool and value.lower() in ("t", "f", "true", "false"):
             values[name] = value[0] in "tT"
         else:
-            values[name] = value.strip('"') if declared[name].kind is str else scope.number(value)
+            values[name] = (
+                _text(scope, value) if declared[name].kind is str else scope.number(value)
+            )
     return values
+
+
+def _text(scope: Scope, written: str) -> str:
+    found = scope.string(written)
+    return written.strip('"') if found is None else found
 
 
 def _level(word: str) -> float:
