@@ -168,6 +168,11 @@ def _frequency_modulated(line: Line) -> Expression:
     carrier, index, signal, carrier_phase, signal_phase = (_or(x, 0.0) for x in rest)
     carrier, signal = (x or 1.0 / (line.scope.shared.stop or 1.0) for x in (carrier, signal))
     _carrier(line, "SFFM", carrier, signal if index else 0.0)
+    if not math.isnan(last) and index > carrier / signal:
+        index = carrier / signal
+        line.warn(
+            f"As in ngspice 46, SFFM's index is cut to {index:g}, its carrier over its signal."
+        )
     swing = index * _wave(signal, _TIME - delay, _radians(signal_phase))
     wave = offset + amplitude * _wave(carrier, _TIME - delay, swing + _radians(carrier_phase))
     return _after(delay, wave) if delay else wave

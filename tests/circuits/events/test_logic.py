@@ -366,3 +366,21 @@ def test_parameters_hold_text_and_join_it():
     doubled = " ".join(f"s{k + 1}=s{k}{{s{k}}}" for k in range(40))
     with pytest.raises(cs.ModelError, match="past the limit of 100,000"):
         counted(f'{text.replace("=both", "=s40")}\n.param s0="0" {doubled}')
+
+
+def test_a_filter_behind_a_modulator_rings_in_phase_for_hundreds_of_cycles():
+    """The two outputs add up to 1 V, so their common mode is an LC with no loss after a step."""
+    result = run(
+        """V1 x 0 SIN(0 0.95 1k)
+        A1 x d m
+        .model m d_pwm(frequency=1.2meg)
+        A2 [d ~d] [p n] out
+        L1 p a 33u
+        L2 n b 33u
+        C1 a 0 0.1u
+        C2 b 0 0.1u
+        R1 a b 8""",
+        "3m uic",
+    )
+    wanted = 1 - np.cos(result.time / np.sqrt(33e-13))
+    assert result["v(a)"] + result["v(b)"] == pytest.approx(wanted, abs=5e-3)

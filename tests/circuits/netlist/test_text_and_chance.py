@@ -1,6 +1,7 @@
 """`.if`, random values and noise, and a circuit written back as a netlist."""
 
 import warnings
+from math import gamma
 from pathlib import Path
 
 import numpy as np
@@ -143,3 +144,19 @@ def test_a_telegraph_signal_with_no_times_is_left_out_with_a_warning():
     with pytest.warns(cs.CosimWarning, match="two mean times"):
         sim = cs.loads("Noise\nV1 a 0 DC 0 TRNOISE(1m 1u 0 0 5)\nR1 a 0 1\n.tran 1m")
     assert sim.run().rms("v(a)") == pytest.approx(1e-3 * np.sqrt(2 / 3), rel=0.1)
+
+
+def test_the_later_form_of_sffm_keeps_its_frequency_positive():
+    with pytest.warns(cs.CosimWarning, match="index is cut to 4"):
+        result = cs.loads("FM\nV1 a 0 SFFM(0 1 4k 9 1k 0 0 0)\n.tran 1m").run()
+    angle = 2e3 * np.pi * result.time
+    assert result["v(a)"] == pytest.approx(np.sin(4 * angle + 4 * np.sin(angle)), abs=5e-3)
+
+
+@pytest.mark.parametrize("slope", [0.5, 1.7])
+def test_pink_noise_changes_between_samples_as_its_filter_says(slope):
+    """The changes are fractional noise of the order d. ngspice's are 6% and 18% smaller."""
+    result = cs.loads(f"Pink\nV1 a 0 TRNOISE(0 1u {slope} 1)\n.tran 30m").run()
+    changes = np.diff(np.interp(1e-6 * np.arange(30_000), result.time, result["v(a)"]))
+    d = slope / 2 - 1
+    assert changes.std() == pytest.approx(gamma(1 - 2 * d) ** 0.5 / gamma(1 - d), rel=0.02)
