@@ -32,7 +32,7 @@ def text_of(path: Path) -> str:
         return ""
 
 
-def for_peer(text: str, longest_step: float | None, has_klu: bool = False) -> str:
+def for_peer(text: str, longest_step: float | None, is_newer: bool = False) -> str:
     """Return a netlist with no script and one analysis; with a longest step, a tight one."""
     found = TRAN.search(text)
     assert found
@@ -41,7 +41,7 @@ def for_peer(text: str, longest_step: float | None, has_klu: bool = False) -> st
     body = OTHER_COMMANDS.sub("*", SCRIPT.sub("*", text))
     if longest_step and (longer := with_ladders(body)) != body:
         body, longest_step = longer, 5 * longest_step  # it is far larger, and has no sharp edges
-        options += ["options klu"] * has_klu
+        options += ["options klu rshunt=1e13"] * is_newer  # a conductor may float
     if longest_step:
         times = [word for word in words if word.lower() != "uic"]
         words = [*[*times, "0"][:3], f"{longest_step:g}", *["uic"] * (len(times) < len(words))]
@@ -72,7 +72,7 @@ class Peer(NamedTuple):
 
     def voltages(self, path: Path, longest_step: float | None = None) -> Waves:
         """Return the nodes' voltages, or nothing if it does not reach the end in either dialect."""
-        text = for_peer(text_of(path), longest_step, has_klu=self.program != "ngspice")
+        text = for_peer(text_of(path), longest_step, is_newer=self.program != "ngspice")
         key = f"{self.program.removeprefix('ngspice')}{path}{text}"
         kept = self.scratch / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.npz"
         if kept.exists():

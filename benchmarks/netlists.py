@@ -5,18 +5,18 @@
 Both programs run a netlist's first transient, and neither runs its script. They agree if each node
 that they share differs by under 1% of its peak, as a root mean square over the run; or, for a node
 that oscillates freely, if its period does, and its amplitude from peak to peak or as a root mean
-square, which a spike does not spoil. A step that is a little late spoils the first figure,
-so a node also agrees if it does once its edges are lined up, none being moved by more than
-0.1% of the run plus 1% of the time since the start. Digital nets, where they are recorded by
-default, must have the same level for 99% of the run. A KiCad project counts as a netlist.
+square, which a spike does not spoil. A step that is a little late spoils the first figure, so a
+node also agrees if it does once its edges are lined up, none being moved by more than 0.1% of the
+run plus 1% of the time since the start. Digital nets, where they are recorded by default, must have
+the same level for 99% of the run. A KiCad project counts as a netlist.
 
 Where they differ, ngspice is run again with tighter tolerances, shorter steps, and ladders for its
 lossy lines; and so is a newer ngspice, if one is given. If it then agrees, the difference was its
 own. If its two runs are as far from each other as from ours, as with chaos, the netlist is
 unsettled, which does not count as agreeing.
 
-No two programs draw the same noise. A netlist with random sources is run here with twelve seeds, and
-is alike if ngspice's run has statistics that could be one of those. That is counted apart too.
+No two programs draw the same noise. A netlist with random sources is run here with twelve seeds,
+and is alike if ngspice's run has statistics that could be one of those. That is counted apart too.
 """
 
 import argparse
