@@ -11,12 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from _cosim.errors import ModelError
 from circuits.devices.amplifiers import OpAmp
 from circuits.devices.base import Semiconductor
 from circuits.devices.passive import Capacitor, Inductor, Resistor
 from circuits.devices.semiconductors.bjt import NPN, PNP
 from circuits.devices.semiconductors.diode import Diode, IdealDiode
 from circuits.devices.semiconductors.mosfet import NMOS, PMOS
+from circuits.devices.semiconductors.vbic import VBIC
 from circuits.devices.sources import VoltageSource
 from circuits.engine import CircuitEngine
 from circuits.model.element import Element
@@ -103,6 +105,8 @@ def _of_semiconductor(
             count * device.flicker_coefficient * abs(amps / count) ** device.flicker_exponent
         )
 
+    if isinstance(device, VBIC):
+        raise ModelError(f"{device.name} is a VBIC, whose noise is not modelled. Use level 1.")
     if isinstance(device, NPN | PNP):
         across, emitter, collector, *terms = terms
         base = state.value[emitter] + state.value[collector]

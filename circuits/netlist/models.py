@@ -11,6 +11,7 @@ from circuits.devices.semiconductors.bjt import NPN, PNP
 from circuits.devices.semiconductors.diode import Diode, IdealDiode
 from circuits.devices.semiconductors.jfet import NJFET, PJFET
 from circuits.devices.semiconductors.mosfet import NMOS, PMOS
+from circuits.devices.semiconductors.vbic import VbicNPN, VbicPNP
 from circuits.devices.semiconductors.vdmos import VDMOS
 from circuits.devices.switch import CurrentSwitch, SmoothCurrentSwitch, SmoothSwitch, Switch
 from circuits.model.circuit import ZERO_CELSIUS
@@ -37,6 +38,7 @@ TYPES: dict[str, tuple[str, Any]] = {
     **dict.fromkeys(("c", "cap"), ("c", None)),
     **dict.fromkeys(("l", "ind"), ("l", None)),
 }
+VBIC_TYPES: dict[str, tuple[str, Any]] = {"npn": ("q", VbicNPN), "pnp": ("q", VbicPNP)}
 _PASSIVE_NAMES = {"r", "res", "c", "cap", "l", "ind", "tc1", "tc2", "tce", "rsh", "tnom", "t_abs"}
 # Catalogue data, ratings, tolerances and noise, none of which changes a waveform.
 INERT = re.compile(
@@ -45,6 +47,8 @@ INERT = re.compile(
 )
 _LEAST_RESISTANCE = 1e-6  # ohm
 _VDMOS_INERT = ("vds", "ron", "qg", "phi", "l", "w")
+# Its flicker noise, its version, its ratings, and what follows from the rest.
+_VBIC_INERT = re.compile(r"[kab]fn|vers|vref|bv(be|bc|ce|sub)|v(be|bc|sub)fwd|ebbe")
 _TEMPERATURES = {
     **dict.fromkeys(("tnom", "tref", "t_measured"), "nominal_temperature"),
     **dict.fromkeys(("temp", "t_abs"), "temperature"),
@@ -148,10 +152,16 @@ def _read(scope: Scope, card: Card, name: str) -> ModelCard:
         if given.get(key, 0.0) < 0:
             scope.shared.warn(card, f"Model {name}: {key} is negative, and is taken as 0.")
             given[key] = 0.0
-    if letter in "dqj" or given.get("level", 1) <= 1:
+    if type_name in VBIC_TYPES and given.get("level") in (4, 9):
+        kind = VBIC_TYPES[type_name][1]
+        given = {key: value for key, value in given.items() if not _VBIC_INERT.fullmatch(key)}
+    elif letter in "dqj" or given.get("level", 1) <= 1:
         level = given.pop("level", 1) if kind not in (NMOS, PMOS) else 1
         if level > 1 and letter in "qj" and (letter, level) != ("q", 2):
-            raise ModelError(f"Level {level:g} of {type_name} is not supported. Use level 1.")
+            levels = "1, or 4 for VBIC" if letter == "q" else "1"
+            raise ModelError(
+                f"Level {level:g} of {type_name} is not supported. Use level {levels}."
+            )
     for message in _mend_zeros(kind, given) if kind else ():
         scope.shared.warn(card, f"Model {name}: {message}")
     values = (

@@ -28,10 +28,10 @@ from circuits.model import waveforms
 from circuits.model.circuit import ZERO_CELSIUS, Circuit, as_text, directives_of
 from circuits.model.element import Element, given_to
 from circuits.netlist.library import Subcircuit
-from circuits.netlist.models import TYPES
+from circuits.netlist.models import TYPES, VBIC_TYPES
 
 _LETTERS: dict[type, str] = {
-    **{kind: letter for letter, kind in TYPES.values() if kind},
+    **{kind: letter for letter, kind in [*TYPES.values(), *VBIC_TYPES.values()] if kind},
     IdealDiode: "d",
     passive.Resistor: "r",
     passive.Capacitor: "c",
@@ -147,7 +147,8 @@ class _Writer:
         values = {keys[name]: x for name, x in given.items() if name in keys and x != math.inf}
         values |= {key: given[n] - ZERO_CELSIUS for n, key in _IN_CELSIUS.items() if given.get(n)}
         values |= {"ron": element.on_resistance} if kind is IdealDiode else {}
-        type_name = next((n for n, (_, k) in TYPES.items() if k and issubclass(kind, k)), "d")
+        types = [*TYPES.items(), *VBIC_TYPES.items()]
+        type_name = next((n for n, (_, k) in types if k and issubclass(kind, k)), "d")
         card = " ".join(f"{key}={_number(x)}" for key, x in values.items() if x is not None)
         return [*words, self.model(f"{type_name}({card})"), *flags, *_settings(own)]
 

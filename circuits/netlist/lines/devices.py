@@ -6,13 +6,14 @@ from _cosim.declared.declarations import declarations_of
 from _cosim.errors import ModelError
 from circuits.devices.semiconductors.heated import HeatedVDMOS
 from circuits.devices.semiconductors.standard import standard_fit
+from circuits.devices.semiconductors.vbic import VBIC
 from circuits.devices.semiconductors.vdmos import VDMOS
-from circuits.model.element import Element
+from circuits.model.element import GROUND, Element
 from circuits.netlist.lines.line import Line
 from circuits.netlist.models import TYPES, ModelCard, device_values, find_model, no_model
 
 # The least and the greatest number of words before the model's name.
-_NODES = {"d": (2, 2), "q": (3, 4), "m": (3, 5), "j": (3, 3), "s": (4, 4), "w": (3, 3)}
+_NODES = {"d": (2, 2), "q": (3, 5), "m": (3, 5), "j": (3, 3), "s": (4, 4), "w": (3, 3)}
 _GEOMETRY = {"l": 1, "w": 1, "pd": 1, "ps": 1, "ad": 2, "as": 2, "nrd": 0, "nrs": 0}  # powers of m
 
 
@@ -28,11 +29,19 @@ def read_device(line: Line) -> Element:
             nodes, values["control"] = nodes[:2], line.scope.element(words[2])
     else:
         values |= _instance_values(line, model)
-    if line.letter == "q" and len(nodes) == 4:
+    if issubclass(kind, VBIC):
+        nodes += [GROUND] * (len(nodes) == 3)
+        if len(nodes) == 4 and values.get("rth") and values.get("selft", 1):
+            line.warn(
+                f"As in ngspice, {line.own_name} heats by rth only with a fifth node. Add one."
+            )
+    elif line.letter == "q" and len(nodes) == 4:
         values["substrate"] = nodes.pop()
     elif len(nodes) == 5:
         if kind is not VDMOS:
-            raise ModelError(f"{line.own_name} has 5 nodes, but only a VDMOS has thermal pins.")
+            raise ModelError(
+                f"{line.own_name} has 5 nodes, but only a VDMOS or a VBIC has thermal pins."
+            )
         kind = HeatedVDMOS
         if not line.flag("thermal"):
             line.warn(
@@ -66,7 +75,7 @@ def _words_and_model(line: Line) -> tuple[list[str], ModelCard]:
             return [line.word("a node") for _ in range(count + 1)][:-1], model
     if any(find_model(line.scope, word) for word in words[most + 1 :]):
         raise ModelError(
-            f"{line.own_name} has more than {most} nodes. Only a VDMOS has thermal pins."
+            f"{line.own_name} has more than {most} nodes. Only a VDMOS or a VBIC has thermal pins."
         )
     is_area = last > least and (words[last][0] in "{'" or words[last].replace(".", "").isdigit())
     raise no_model(line.scope, words[last - is_area])

@@ -16,7 +16,19 @@ BJT = (
     "IS=14f BF=180 NF=1.02 VAF=60 VAR=20 IKF=30m ISE=40f NE=1.4 BR=4 IKR=10m ISC=1p RB=80 RBM=9 "
     "RE=.5 RC=2 CJE=20p CJC=8p XCJC=.6 CJS=2p MJS=.3 TF=.5n XTF=3 VTF=2 ITF=.1 TR=40n XTB=1.5"
 )
+VBIC = (
+    "LEVEL=4 IS=2f NF=1.01 NR=1.02 IBEI=2e-17 IBEN=5f NEN=1.8 IBCI=.2f IBCN=9f VEF=40 VER=9 "
+    "IKF=20m IKR=5m RCX=9 RCI=150 VO=1.5 GAMM=2e-11 HRCF=2 RBX=20 RBI=90 RE=2 RS=30 RBP=40 WBE=.7 "
+    "CJE=9p CJC=4p CJEP=3p CJCP=5p CBEO=1p CBCO=1p ISP=.3f WSP=.8 IKP=2m IBEIP=.1f IBCIP=.1f "
+    "AVC1=2 AVC2=15 TF=.5n QTF=.3 XTF=3 VTF=2 ITF=30m TR=20n XRCI=1.5 XRBI=1 XVO=1 XII=2 EAIE=1.1"
+)
 CARDS = {
+    "vbic": ("Q1 c b 0 n m", f"NPN({VBIC} VBBE=2.5 NBBE=4)", 1),
+    "vbic, smooth": (
+        "Q1 c b 0 n m area=2",
+        f"PNP({VBIC} AJE=.05 AJC=.05 AJS=.1 VRT=3 QBM=1 NKF=.6 ISRR=1.3 XIKF=1 TNF=1e-4)",
+        -1,
+    ),
     "diode": ("D1 c b m", "D(IS=2n N=1.7 RS=2 IKF=20m CJO=20p M=.4 VJ=.7 TT=30n BV=4 IBV=1m)", 1),
     "npn": ("Q1 c b 0 m", f"NPN({BJT} IRB=50u)", 1),
     "pnp": ("Q1 c b 0 m 2", f"PNP({BJT} NK=0.7)", -1),
@@ -44,8 +56,9 @@ def bench(name, celsius=27):
 
 
 @pytest.mark.skipif(not shutil.which("ngspice"), reason="needs ngspice")
-@pytest.mark.parametrize("celsius", [27, 110])
-@pytest.mark.parametrize("name", CARDS)
+@pytest.mark.parametrize(
+    ("name", "celsius"), [(n, t) for n in CARDS for t in (27, 110) if t == 27 or "vbic" not in n]
+)
 def test_waveforms_agree_with_ngspice(load, tmp_path, name, celsius):
     text = bench(name, celsius) + ".tran 2n 4u\n"
     script = ".options reltol=1e-5\n.control\nrun\nwrdata peer.txt v(c) v(b)\n.endc\n.end\n"
@@ -54,6 +67,7 @@ def test_waveforms_agree_with_ngspice(load, tmp_path, name, celsius):
         ["ngspice", "-n", "-b", "peer.cir"], cwd=tmp_path, capture_output=True, timeout=60
     )
     time, drain, _, gate = np.loadtxt(tmp_path / "peer.txt").T
+    assert time[-1] == pytest.approx(4e-6)
     result = load(text).run()
     for signal, expected in (("v(c)", drain), ("v(b)", gate)):
         miss = np.interp(time, result.time, result[signal]) - expected
@@ -173,3 +187,43 @@ def test_a_comparator_has_its_thresholds_and_delay(load):
     ).run()
     edges = result.time[1:][np.diff(result["v(out)"] > 2.5)]
     assert edges == pytest.approx([0.56e-3, 1.56e-3], rel=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("celsius", "volts"), [(-30, [0.8307862, 3.574186]), (110, [0.6343863, 2.842812])]
+)
+def test_a_vbic_follows_the_temperature_as_in_ngspice_46(load, celsius, volts):
+    """The figures are its own. Version 39 is off by some percent, away from tnom."""
+    text = f"I1 0 b 50u\nV1 s 0 5\nR1 s c 500\nQ1 c b 0 m\n.model m NPN({VBIC})\n.temp {celsius}"
+    point = load(text).operating_point()
+    assert [point["v(b)"], point["v(c)"]] == pytest.approx(volts, rel=2e-4)
+
+
+def test_a_vbic_heats_by_what_it_takes_but_only_with_a_fifth_node(load):
+    text = f"I1 0 b 50u\nV1 c 0 5\nQ1 c b 0 0 t m\n.model m NPN({VBIC} RTH=2k)"
+    point = load(text).operating_point()
+    watts = 50e-6 * point["v(b)"] - 5 * point["i(v1)"]
+    assert watts > 0.01 and point["v(t)"] == pytest.approx(2e3 * watts, rel=1e-3)
+    with pytest.warns(cs.CosimWarning, match="only with a fifth node"):
+        load(text.replace(" t m", " m"))
+
+
+def test_a_vbics_excess_phase_is_a_bessel_filter_and_its_noise_is_refused(load):
+    sim = load("V1 b 0 0.6 AC 1\nV2 c 0 5\nQ1 c b 0 m\n.model m NPN(LEVEL=9 TD=1n)")
+    slow, fast = sim.ac([1, 2e8])["i(v2)"]
+    lag = 2j * np.pi * 2e8 * 1e-9
+    assert fast / slow == pytest.approx(1 / (1 + lag + lag**2 / 3), rel=1e-4)
+    with pytest.raises(cs.ModelError, match="noise is not modelled"):
+        sim.noise("v(c)", frequencies=[1e3])
+
+
+def test_a_vdmos_gives_off_all_the_power_that_it_takes(load):
+    """ngspice 46 loses an eighth of it in its own example of an amplifier."""
+    point = load(
+        "V1 d 0 18\nV2 g 0 4.5\nM1 d g 0 j c m thermal\nV3 c 0 27\n"
+        ".model m VDMOS(VTO=4 KP=6 RD=0.1 RS=0.2 RTHJC=0.8)"
+    ).operating_point()
+    watts = -18 * point["i(v1)"]
+    assert watts > 5 and (point["i(v3)"], point["v(j)"] - 27) == pytest.approx(
+        (watts, 0.8 * watts), rel=1e-3
+    )
