@@ -95,9 +95,14 @@ def _toolchain() -> tuple[object, ...]:
 
 def _compile(requests: Sequence[Request], label: str) -> MachineCode:
     print(f"cosim: compiling {label} (once; it is cached for later runs)", file=sys.stderr)
-    from _cosim.jit.backend.compiler import compile_together
+    from _cosim.jit.direct.program import compile_directly
+    from _cosim.jit.direct.values import Unsupported
 
     with collector_paused():
+        with contextlib.suppress(Unsupported):
+            return compile_directly(requests)
+        from _cosim.jit.backend.compiler import compile_together
+
         return compile_together(requests)
 
 

@@ -10,6 +10,9 @@ from _cosim.records.record import Record
 
 Request = tuple[Callable[..., Any], Sequence[type[Record]]]  # a function and its arguments' classes
 
+# A hook's helpers with less bytecode than this are inlined, so that pins are constants in stamps.
+SHORT_HELPER = 500
+
 # C functions that every Python process has loaded already.
 C_LIBRARY = frozenset(
     """bcmp memcpy memset memmove memcmp sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh

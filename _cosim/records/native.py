@@ -2,7 +2,7 @@
 
 A kernel stays a plain Python function, which tests and debuggers can call. It is compiled as part
 of each entry point that reaches it (see `_cosim.jit.entry`). The primitives here have their
-compiled forms in `_cosim.jit.backend.primitives`.
+compiled forms in `_cosim.jit.direct.library`, and for numba in `_cosim.jit.backend.primitives`.
 """
 
 import ctypes

@@ -1,4 +1,4 @@
-"""Turns plain Python functions into one object file, with numba. Imported only on a cache miss.
+"""Turns plain Python functions into one object file, with numba. Imported only when it is needed.
 
 numba would optimise and emit every function, and then again inside each of its callers. Here each
 function is only lowered; the entry points are then linked with all that they reach, and optimised
@@ -26,8 +26,9 @@ from _cosim.jit.backend import lanes, primitives
 from _cosim.jit.backend.lowering import FunctionType, RecordType
 from _cosim.jit.backend.pipeline import KernelPipeline
 from _cosim.jit.fingerprint import is_library, names_in, python_function
+from _cosim.jit.machine_code import needed_from_outside, optimise
 from _cosim.jit.request import (
-    C_LIBRARY,
+    SHORT_HELPER,
     CompileError,
     MachineCode,
     Request,
@@ -42,9 +43,6 @@ _NO_REFERENCE_COUNTS = """
 define void @NRT_incref(ptr %array) alwaysinline { ret void }
 define void @NRT_decref(ptr %array) alwaysinline { ret void }
 """
-
-# A hook's helpers with less bytecode than this are inlined, so that pins are constants in stamps.
-_SHORT = 500
 
 
 class _LoweredLibrary(codegen.JITCodeLibrary):
@@ -114,7 +112,7 @@ class Function:
         flags.error_model = "python" if mark is None else "numpy"
         if mark and is_fused(self.source):
             flags.fastmath = {"contract"}
-        is_short = len(self.source.__code__.co_code) < _SHORT
+        is_short = len(self.source.__code__.co_code) < SHORT_HELPER
         flags.forceinline = mark == "inline" or (mark is None and is_short)
         target = cpu_target.target_context
         library = _LoweredLibrary(target.codegen(), self.source.__name__)
@@ -255,30 +253,16 @@ def _emit(results: Sequence[Any]) -> MachineCode:
     for number, result in enumerate(results):
         function = module.get_function(result.fndesc.llvm_func_name)
         function.name, function.linkage = f"cosim_entry_{number}", llvm.Linkage.external
-    _optimise(module, generator)
-    outside = [s.name for s in (*module.functions, *module.global_variables) if s.is_declaration]
-    missing = [n for n in outside if not (_is_always_loaded(n) or llvm.address_of_symbol(n))]
+    optimise(module, generator._tm, counts_references=True)
+    outside = needed_from_outside(module)
+    missing = [name for name in outside if not llvm.address_of_symbol(name)]
     if missing:
         raise CompileError(f"It needs {missing[0]}, which numba has not linked.")
     return MachineCode(
         generator._tm.emit_object(module),
-        needs_numba=not all(_is_always_loaded(name) for name in outside),
+        needs_numba=bool(outside),
         cacheable=not any(_holds_address(library) for library in libraries),
     )
-
-
-def _is_always_loaded(name: str) -> bool:
-    return name in C_LIBRARY or name.startswith("llvm.")
-
-
-def _optimise(module: Any, generator: Any) -> None:
-    """Our loops are short, so vectorising and unrolling them costs more than it saves."""
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-    tuning.loop_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
-    builder = llvm.create_pass_builder(generator._tm, tuning)
-    passes = builder.getModulePassManager()
-    passes.add_refprune_pass()
-    passes.run(module, builder)
 
 
 def _allocates(library: Any) -> bool:
