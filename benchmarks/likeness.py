@@ -20,9 +20,8 @@ DEVIATIONS = 4.5  # one statistic in a thousand is this far from the mean of twe
 
 
 def grid_of(waves: Waves) -> Any:
-    """Return even times that avoid both ends, on which an edge may or may not have been taken."""
-    start, stop = waves["time"][[0, -1]]
-    return start + (stop - start) * (np.arange(POINTS) + 0.5) / POINTS
+    """Return even times without the ends, at which an edge may or may not have been taken."""
+    return np.linspace(waves["time"][0], waves["time"][-1], POINTS)[1:-1]
 
 
 def cycle(times: Any, values: Any) -> tuple[float, float, float] | None:

@@ -233,16 +233,22 @@ def _sequence(network: EventNetwork, cell: int) -> None:
     if network.is_starting:
         _plan(network, cell, 0.0, _number(network, cell, 1), 0.0)
         return
-    k, cycle = int(_kept(network, cell, 0)), _kept(network, cell, 1)
-    if k == count and period > 0.0:
-        k, cycle = 0, cycle + 1.0
-        _keep(network, cell, 1, cycle)
     driver = network.wires.first_output[cell]
-    if k < count and network.is_heard[driver]:
-        time = max(cycle * period + _number(network, cell, 2 + 2 * k), network.now)
+    k, cycle = int(_kept(network, cell, 0)), _kept(network, cell, 1)
+    for left in range(count if network.is_heard[driver] else 0, 0, -1):
+        if k == count and period > 0.0:
+            k, cycle = 0, cycle + 1.0
+            _keep(network, cell, 1, cycle)
+        if k == count:
+            return
         level = _as_driven(network, driver, _number(network, cell, 3 + 2 * k))
-        schedule(network, driver, time, level, math.inf)
-        _keep(network, cell, 0, k + 1.0)
+        present = network.memory.words[FIRST_LEVEL + network.wires.net[driver]]
+        if left == 1 or HIGH in (level, present) or not network.only_clocks[driver]:
+            time = max(cycle * period + _number(network, cell, 2 + 2 * k), network.now)
+            schedule(network, driver, time, level, math.inf)
+            _keep(network, cell, 0, k + 1.0)
+            return
+        k += 1
 
 
 @kernel

@@ -54,10 +54,12 @@ class EventHook(Resident):
         return network.memory
 
     def _listen(self) -> None:
-        network = self.network
+        network, wires = self.network, self.network.wires
         is_read = network.is_visible.copy()
-        is_read[network.wires.input] = True
-        network.is_heard = is_read[network.wires.net] & (network.wires.net != NONE)
+        is_read[wires.input[~wires.is_clock]] = True
+        network.only_clocks = (~is_read & (np.diff(wires.first_writer) == 1))[wires.net]
+        is_read[wires.input] = True
+        network.is_heard = is_read[wires.net] & (wires.net != NONE)
 
     def take_up(self, newer: Any) -> None:
         network = self.network

@@ -67,6 +67,7 @@ class Wires(Record):
     first_input: Indices
     input: Indices  # nets
     is_inverted: Flags  # of each input
+    is_clock: Flags  # all that counts of the input is when its net becomes high
     first_output: Indices  # drivers
     first_number: Indices
     numbers: Floats
@@ -109,6 +110,7 @@ class EventNetwork(Record):
     is_visible: Flags  # (nets,) it is driven into the circuit, or watched
     watched: Indices  # nets
     is_heard: Flags  # (drivers,) its net is visible, or some cell reads it
+    only_clocks: Flags  # (drivers,) nothing hears more of it than whether it is high
     # Workspace.
     now: float  # s
     is_starting: bool  # time 0 is being settled, with no delays

@@ -74,9 +74,11 @@ class EventPlan:
         self.owners.append(owner)
         self.add(kind=kind)
         columns["numbers"] += numbers
+        is_clocked = D_FLIP_FLOP <= kind < D_LATCH
         for k, (net, is_inverted) in enumerate(inputs):
-            self.add(input=net, is_inverted=is_inverted)
-            if k < FIRST_DATA or not D_FLIP_FLOP <= kind < D_LATCH:  # else it waits for a clock
+            is_clock = is_clocked and k == 0 and not is_inverted
+            self.add(input=net, is_inverted=is_inverted, is_clock=is_clock)
+            if k < FIRST_DATA or not is_clocked:  # else it waits for its clock
                 self._readers[net].append(cell)
         for k, (net, inverts) in enumerate(outputs):
             self._writers[net].append(len(columns["net"]))

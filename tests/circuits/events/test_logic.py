@@ -384,3 +384,12 @@ def test_a_filter_behind_a_modulator_rings_in_phase_for_hundreds_of_cycles():
     )
     wanted = 1 - np.cos(result.time / np.sqrt(33e-13))
     assert result["v(a)"] + result["v(b)"] == pytest.approx(wanted, abs=5e-3)
+
+
+@pytest.mark.parametrize(("clock", "first"), [("n0", 501.8e-9), ("~n0", 903.8e-9)])
+def test_a_flip_flop_waits_until_its_clock_is_no_longer_unknown(clock, first):
+    text = counter(PULSE.replace("] in", "] band\n.model band adc_bridge"), 1)
+    result = run(text.replace("n1 n0", f"n1 {clock}"), "4u", record=["v(y)"])
+    assert result.crossings("v(y)", 0.5) == pytest.approx(
+        first + 3e-9 + 1e-6 * np.arange(4), abs=1e-11
+    )
