@@ -1,4 +1,4 @@
-"""cosim against itself: a user's part, two threads, and starting up."""
+"""cosim against itself: a user's part, two threads, and the first run ever."""
 
 import importlib.util
 import os
@@ -20,6 +20,8 @@ from components.motors import dc_motor
 EXAMPLES = Path(__file__).parent.parent / "examples"
 MOTOR = {"resistance": 0.365, "inductance": 161e-6, "kt": 0.123, "inertia": 5e-4}
 STRETCH = 0.2  # s
+RELEASE = "d510a53"
+PACKAGES = ("_cosim", "circuits", "physics", "components", "cosim")
 
 
 def drive(motor=cs.DCMotor, **settings):
@@ -97,19 +99,41 @@ def two_threads():
     )
 
 
+def start_to_plot(root, example, runs):
+    """Return the seconds of each run of an example, the first of them with an empty cache."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {
+            "COSIM_CACHE_DIR": folder,
+            "PYTHONPATH": str(root),
+            "PYTHONDONTWRITEBYTECODE": "",
+        }
+        seconds = []
+        # Python's own bytecode is there beforehand, as it is after an install.
+        for arguments in [["-m", "compileall", "-q", *(root / name for name in PACKAGES)]] + [
+            [root / "examples" / f"{example}.py"]
+        ] * runs:
+            began = time.perf_counter()
+            command = [sys.executable, *arguments]
+            subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+            seconds.append(time.perf_counter() - began)
+    return seconds[1:]
+
+
 def starting_up():
-    for example in ("motor_loop", "gripper"):
-        with tempfile.TemporaryDirectory() as folder:
-            environment = os.environ | {"COSIM_CACHE_DIR": folder, "PYTHONDONTWRITEBYTECODE": ""}
-            command, seconds = [sys.executable, EXAMPLES / f"{example}.py"], []
-            for _ in range(4):
-                began = time.perf_counter()
-                subprocess.run(
-                    command, cwd=folder, env=environment, capture_output=True, check=True
-                )
-                seconds.append(time.perf_counter() - began)
-        figures = f"{seconds[0]:.0f} s the first time, then {min(seconds[1:]):.1f} s"
-        yield Row(f"`examples/{example}.py`, start to plot", figures, "the clock", "")
+    """The peer is the first release, which is taken from the repository's history."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder, "release.zip")
+        subprocess.run(["git", "archive", "-o", archive, RELEASE], cwd=EXAMPLES.parent, check=True)
+        shutil.unpack_archive(archive, folder)
+        for example in ("motor_loop", "gripper"):
+            first, *later = start_to_plot(EXAMPLES.parent, example, runs=4)
+            (released,) = start_to_plot(Path(folder), example, runs=1)
+            yield Row(
+                f"`examples/{example}.py`, start to plot",
+                f"{first:.0f} s the first time, then {min(later):.1f} s",
+                f"the first release {released:.0f} s the first time",
+                f"{released / first:.1f}",
+            )
 
 
 def sweeper_arm():

@@ -15,7 +15,8 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,17 @@ _KEEP_SECONDS = 90 * 86400  # cache files unused for this long are removed
 _NUMBA_SETTING = re.compile("NUMBA_(?!BOUNDSCHECK|DISABLE_JIT|CACHE|NUM_THREADS|THREADING).*")
 _lock = threading.RLock()
 _loaded: dict[str, tuple[Any, list[int]]] = {}  # the engine owns the code at those addresses
+_waiting: ContextVar[Callable[[Request], None] | None] = ContextVar("waiting", default=None)
+
+
+@contextlib.contextmanager
+def before_compiling(wait: Callable[[Request], None] | None) -> Iterator[None]:
+    """In a block, first call `wait` with what is not in the cache: another process may add it."""
+    token = _waiting.set(wait)
+    try:
+        yield
+    finally:
+        _waiting.reset(token)
 
 
 def cache_folder() -> Path:
@@ -59,7 +71,8 @@ def is_cached(function: Callable[..., Any], *classes: Any) -> bool:
 
 
 def _key(requests: Sequence[Request]) -> str:
-    return fingerprint([_toolchain(), bounds_check_everywhere(), *requests])[:40]
+    roots = ((function, *classes) for function, classes in requests)
+    return fingerprint([repr(_toolchain()), bounds_check_everywhere(), *roots])[:40]
 
 
 def entry_points(requests: Sequence[Request], label: str) -> list[int]:
@@ -72,6 +85,9 @@ def _load(key: str, requests: Sequence[Request], label: str) -> list[int]:
         if key not in _loaded:
             path = cache_folder() / f"{key}.bin"
             code = _read(path)
+            if code is None and (wait := _waiting.get()):
+                wait(requests[0])
+                code = _read(path)
             if code is None:
                 code = _compile(requests, label)
                 _write(path, code)

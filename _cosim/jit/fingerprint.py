@@ -3,14 +3,16 @@
 import contextlib
 import dis
 import enum
+import functools
 import hashlib
 import inspect
+import operator
 import sys
 import sysconfig
 import tokenize
 import types
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,7 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _OPERATORS = {"__getitem__", "__setitem__"}
 _PROCESS = uuid.uuid4().hex
 _ADDRESSED: dict[int, Any] = {}  # kept alive, so that no other object takes an address of theirs
+_KEPT_WALKS: dict[object, tuple["_Digest", list[Any]]] = {}
 
 
 def is_library(module_name: str | None) -> bool:
@@ -78,11 +81,7 @@ def calls_parents(function: types.FunctionType) -> bool:
 
 def names_reached(kind: type, *methods: str) -> set[str]:
     """Return every name in the code that these methods could reach, helpers included."""
-    walk = _Digest()
-    walk.names.update(methods)
-    walk.value(kind)
-    walk.attributes()
-    return walk.names
+    return set(_walked((kind,), methods).names)
 
 
 class _Digest:
@@ -91,6 +90,7 @@ class _Digest:
         self.seen: dict[int, int] = {}
         self.names = set(_OPERATORS)
         self.owners: list[Any] = []  # classes and modules, whose attributes count if they are named
+        self.is_own = True  # it has met no function of a user's
 
     def value(self, value: Any) -> None:
         function = python_function(value)
@@ -164,6 +164,7 @@ class _Digest:
         self.names.update(names)
         # A script's loop variable is often named like a field. Our own code is spared the search.
         is_own = function.__code__.co_filename.startswith(OWN_FOLDERS)
+        self.is_own &= is_own
         for name in names if is_own else sorted(globals_in(function)):
             if name in function.__globals__:
                 self.parts.append(name)
@@ -186,10 +187,37 @@ class _Digest:
                             self.parts.append(key)
                             self.value(vars(holder)[name])
 
+    @functools.cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self.parts).encode()).hexdigest()
 
-def fingerprint(roots: Iterable[Any]) -> str:
-    """Return a digest that changes whenever code compiled from these roots would."""
+    def members(self) -> list[Any]:
+        """Return all the attributes of the reached classes and modules, named or not."""
+        holders = (each for o in self.owners for each in getattr(o, "__mro__", (o, object))[:-1])
+        return [member for holder in holders for member in vars(holder).values()]
+
+
+def _is_ours(owner: Any) -> bool:
+    """Say whether it is a module of ours, or a class at the top level of one."""
+    module = sys.modules.get(owner.__module__) if isinstance(owner, type) else owner
+    is_listed = module is owner or getattr(module, owner.__name__, None) is owner
+    return is_listed and (getattr(module, "__file__", None) or "").startswith(OWN_FOLDERS)
+
+
+def _walked(roots: tuple[Any, ...], methods: tuple[str, ...] = ()) -> _Digest:
+    """A walk over our own code alone is kept, until an attribute of a class in it is replaced."""
+    walk, before = _KEPT_WALKS.get((roots, methods), (None, []))
+    if walk and len(now := walk.members()) == len(before) and all(map(operator.is_, now, before)):
+        return walk
     walk = _Digest()
-    walk.value(list(roots))
+    walk.names.update(methods)
+    walk.value(roots)
     walk.attributes()
-    return hashlib.sha256(repr(walk.parts).encode()).hexdigest()
+    if walk.is_own and all(map(_is_ours, walk.owners)):
+        _KEPT_WALKS[roots, methods] = walk, walk.members()
+    return walk
+
+
+def fingerprint(roots: Iterable[Hashable]) -> str:
+    """Return a digest that changes whenever code compiled from these roots would."""
+    return _walked(tuple(roots)).digest

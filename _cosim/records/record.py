@@ -6,6 +6,7 @@ so calls are cheap however many arrays it has, and each class is a type of its o
 """
 
 import copy
+import ctypes
 import inspect
 import math
 import sys
@@ -140,6 +141,8 @@ class Array(Field):
     def __init__(self, form: ArrayForm) -> None:
         self.form = form
         self.words = 1 + len(form.shape)
+        empty = np.zeros([length or 0 for length in form.shape], form.dtype)
+        self.empty = empty, _start_of(empty)  # shared by all records that are given no other
 
     def signature(self) -> tuple[object, ...]:
         return (*super().signature(), self.form)
@@ -149,15 +152,23 @@ class Array(Field):
         shape = self.form.shape
         if array.size == 0 and array.ndim != len(shape):
             array = array.reshape([length or 0 for length in shape])
-        if array.ndim != len(shape) or any(
-            length not in (None, actual) for length, actual in zip(shape, array.shape, strict=True)
+        if array.ndim != len(shape) or (
+            shape != (None,)
+            and any(n not in (None, actual) for n, actual in zip(shape, array.shape, strict=True))
         ):
             raise TypeError(f"{self.name} needs the shape {shape}, not {array.shape}")
-        if self.form.padded and not _has_room(array):
+        if self.form.padded and len(array) % LANES and not _has_room(array):
             array = np.concatenate([array, np.zeros(-len(array) % LANES)])[: len(array)]
         record.__dict__[self.name] = array
-        for word, number in enumerate((array.ctypes.data, *array.shape), self.offset):
+        for word, number in enumerate((_start_of(array), *array.shape), self.offset):
             record._ints[word] = number
+
+
+def _start_of(array: NDArray[Any]) -> int:
+    """Return an array's address. numpy's own way takes several times as long."""
+    if array.flags.carray and array.size:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type]
+    return int(array.ctypes.data)
 
 
 def whole_blocks(length: int) -> int:
@@ -166,8 +177,9 @@ def whole_blocks(length: int) -> int:
 
 
 def _has_room(array: NDArray[Any]) -> bool:
-    owner = array.base if isinstance(array.base, np.ndarray) else array
-    return array.ctypes.data + 8 * whole_blocks(len(array)) <= owner.ctypes.data + owner.nbytes
+    if not isinstance(owner := array.base, np.ndarray):
+        return False
+    return _start_of(array) + 8 * whole_blocks(len(array)) <= _start_of(owner) + owner.nbytes
 
 
 class Nested(Field):
@@ -248,13 +260,13 @@ class Record:
         words = np.zeros(self._size + self._scalar_words + 1, np.int64)
         self.__dict__.update(
             _words=words,
-            _address=words.ctypes.data,
+            _address=_start_of(words),
             _ints=memoryview(words),  # type: ignore[arg-type]
             _floats=memoryview(words.view(np.float64)),  # type: ignore[arg-type]
         )
         for name, field in self._fields.items():
             if isinstance(field, Array) and name not in values:
-                field.put(self, ())
+                self.__dict__[name], words[field.offset] = field.empty
         for name, value in values.items():
             self._fields[name].put(self, value)
 

@@ -50,7 +50,7 @@ from cosim.running.recorder import Recorder
 from cosim.running.signals import Signals
 from cosim.running.warming import second_compiler
 from cosim.settings import Settings
-from physics.model.builder import Model
+from physics.model.builder import Model, assembly_of
 from physics.model.options import Options
 
 
@@ -68,7 +68,9 @@ class Runtime:
         self.options, self._seed = options, settings.seed
         self._is_restarting = self._is_unsettled = False
         linker = HookLinker(settings.jit)
-        with collector_paused(), second_compiler(has_contact=bool(model and model.geoms)):
+        has_physics = bool(model) or any(part.component_logic for part in self.parts)
+        has_contact = bool(model and assembly_of(model).may_collide())
+        with collector_paused(), second_compiler(has_physics, has_contact):
             self._build_sides(circuit, model, options, settings, linker)
             self._join_sides(options, settings, linker)
             self._first_point = FirstPoint(self._memories())

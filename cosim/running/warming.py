@@ -1,64 +1,101 @@
 """On the first run ever, a second process compiles some of the kernels into the cache.
 
-It takes those that a simulation needs late, each in time to be ready when the first process asks.
+It takes those that every such simulation needs, the longest first. Each process claims an entry
+point before it compiles it, and takes others while it waits for one that the other has claimed.
 """
 
 import os
 import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from _cosim.jit.entry import entry_point, is_cached
+from _cosim.jit.entry import before_compiling, cache_folder, entry_point, is_cached
 from _cosim.jit.request import Request
 from _cosim.machine import usable_cores
+from circuits.stepping.newton import newton
 from circuits.stepping.solver import CircuitSolver
 from circuits.stepping.transient import run_solver
 from cosim.coupling.exchange import Exchange, advance
-from cosim.coupling.physics_job import PhysicsJob, run_job, serve
+from cosim.coupling.physics_job import PhysicsJob, run_job
 from cosim.ledger.circuit_meter import CircuitMeter, meter_circuit
-from cosim.ledger.physics_meter import PhysicsMeter, meter_physics
+
+
+def _requests(has_physics: bool, has_contact: bool) -> list[Request]:
+    requests: list[Request] = [
+        (run_solver, [CircuitSolver]),
+        (advance, [Exchange]),
+        (newton, [CircuitSolver]),
+        *[(run_job, [PhysicsJob])] * has_physics,
+        (meter_circuit, [CircuitMeter, CircuitSolver]),
+    ]
+    if has_contact:
+        from physics.contact import engine
+
+        requests.insert(0, (engine.solve_step, [engine.ContactSolver]))
+    return requests
+
+
+def _claim(folder: str, request: Request) -> bool:
+    """Say whether this process is the first to ask for an entry point."""
+    try:
+        Path(folder, request[0].__name__).mkdir()
+    except FileExistsError:
+        return False
+    return True
+
+
+def _compile_one(folder: str, requests: list[Request]) -> bool:
+    """Compile the first that nobody has claimed, and say whether there was one."""
+    for function, classes in requests:
+        if _claim(folder, (function, classes)):
+            with before_compiling(None):
+                entry_point(function, *classes, label="the solvers")
+            return True
+    return False
+
+
+def _can_share() -> bool:
+    with suppress(OSError):
+        cache_folder().mkdir(parents=True, exist_ok=True)
+    return usable_cores() > 1 and bool(sys.executable) and os.access(cache_folder(), os.W_OK)
 
 
 @contextmanager
-def second_compiler(has_contact: bool) -> Iterator[None]:
-    if usable_cores() < 2 or not sys.executable or is_cached(advance, Exchange):
+def second_compiler(has_physics: bool, has_contact: bool) -> Iterator[None]:
+    requests = _requests(has_physics, has_contact)
+    if is_cached(requests[0][0], *requests[0][1]) or not _can_share():
         yield
         return
     paths = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
-    with subprocess.Popen(
-        [
-            sys.executable,
-            "-P",
-            "-c",
-            f"import {__name__} as it; it.compile_ahead()",
-            *["contact"] * has_contact,
-        ],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
-        stdin=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    ) as helper:
+    call = f"import {__name__} as it; it.compile_ahead({has_physics}, {has_contact})"
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+        subprocess.Popen(
+            [sys.executable, "-P", "-c", call, folder],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(paths)},
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        ) as helper,
+    ):
+
+        def wait_for(wanted: Request) -> None:
+            if wanted[0] in dict(requests) and not _claim(folder, wanted):
+                while helper.poll() is None and not is_cached(wanted[0], *wanted[1]):
+                    if not _compile_one(folder, requests):
+                        time.sleep(0.02)
+
         try:
-            yield
+            with before_compiling(wait_for):
+                yield
         finally:
             helper.kill()
 
 
-def _requests(has_contact: bool) -> Iterator[Request]:
-    if has_contact:  # meanwhile the first process compiles collision
-        from physics.contact import engine
-
-        yield engine.solve_step, [engine.ContactSolver]
-        yield engine.soften, [engine.ContactSolver]
-    yield run_solver, [CircuitSolver]
-    yield advance, [Exchange]
-    yield meter_circuit, [CircuitMeter, CircuitSolver]
-    yield meter_physics, [PhysicsMeter, PhysicsJob]
-    yield run_job, [PhysicsJob]
-    yield serve, [PhysicsJob]
-
-
-def compile_ahead() -> None:
-    for function, classes in _requests("contact" in sys.argv):
-        entry_point(function, *classes, label=function.__name__)
+def compile_ahead(has_physics: bool, has_contact: bool) -> None:
+    requests = _requests(has_physics, has_contact)
+    while _compile_one(sys.argv[1], requests):
+        pass

@@ -11,7 +11,9 @@ from pathlib import Path
 import pytest
 
 import _cosim
+import cosim as cs
 from _cosim.jit.fingerprint import fingerprint
+from circuits.model.logic import CIRCUIT_HOOKS
 
 ohms = gain = 1.0
 
@@ -26,6 +28,16 @@ def test_a_variable_that_is_only_named_like_a_field_does_not_count(monkeypatch):
     assert fingerprint([hook]) == first
     monkeypatch.setitem(globals(), "gain", 2.0)
     assert fingerprint([hook]) != first
+
+
+def test_a_method_that_is_patched_into_a_built_in_part_counts(monkeypatch):
+    half = cs.DCMotor.circuit_logic
+    roots = [CIRCUIT_HOOKS["step"].run, half]
+    first = fingerprint(roots)
+    monkeypatch.setattr(half, "step", hook)
+    assert fingerprint(roots) != first
+    monkeypatch.undo()
+    assert fingerprint(roots) == first
 
 
 @pytest.mark.parametrize(
