@@ -1,5 +1,6 @@
 """Parses the text of an expression into a graph, by precedence climbing."""
 
+import functools
 import re
 from collections.abc import Iterable, Sequence
 
@@ -25,6 +26,7 @@ _SIDE = 300  # characters beside a ^, in which a comparison is looked for
 _CLOSERS = {"(": ")", "{": "}", "'": "'", '"': '"'}
 
 
+@functools.lru_cache(maxsize=4096)
 def spice_number(text: str) -> float | None:
     """Read a number as SPICE does: a multiplier may follow it, and then any letters."""
     digits, suffix = split_number(text) or ("", "")

@@ -83,15 +83,16 @@ class Element:
                 hint = suggest(name, self._declarations)
                 raise UnknownAttributeError(f"{self.label} has no parameter '{name}'. {hint}")
             given[name] = self._declarations[name].convert(value, f"{self.name} {name}")
-        values = {
-            name: declaration.default
-            if type(declaration.default) is declaration.kind is float
-            else declaration.convert(declaration.default, f"{self.name} {name}")
-            for name, declaration in self._declarations.items()
-            if name not in given and declaration.default is not REQUIRED
-        } | given
+        values, unconverted = _defaults_of(type(self))  # type: ignore[arg-type]
+        values = values.copy()
+        for name in given:
+            values.pop(name, None)
+        for name in filter(values.__contains__, unconverted):
+            values[name] = self._declarations[name].convert(values[name], f"{self.name} {name}")
+        values |= given
         self.derive(values)
-        if missing := [name for name in self._declarations if name not in values]:
+        if not self._declarations.keys() <= values.keys():
+            missing = [name for name in self._declarations if name not in values]
             raise ModelError(f"{self.label} needs {', '.join(missing)}. Add {missing[0]}=...")
         self._given, self._values = given, values
 
@@ -102,9 +103,10 @@ class Element:
         """
 
     def __getattr__(self, name: str) -> Any:
-        values = self.__dict__.get("_values", {})
-        if name in values:
-            return values[name]
+        try:
+            return self.__dict__["_values"][name]
+        except KeyError:
+            pass
         if name.startswith("_") or "name" not in self.__dict__:
             raise AttributeError(name)
         return self._read(name)
@@ -178,6 +180,17 @@ class Element:
             if self._values.get(name) is not None
         ]
         return [table(["parameter", "value", "unit", "given", ""], rows)]
+
+
+@functools.lru_cache(maxsize=256)
+def _defaults_of(kind: type[Element]) -> tuple[dict[str, Any], list[str]]:
+    """Return a class's defaults, and the names of those that each element must convert."""
+    declared = {n: d for n, d in kind._declarations.items() if d.default is not REQUIRED}
+    is_ready = {
+        name: type(d.default) is d.kind in (float, bool) or (d.default is None and d.optional)
+        for name, d in declared.items()
+    }
+    return {n: d.default for n, d in declared.items()}, [n for n in declared if not is_ready[n]]
 
 
 def _copied(value: Any, memo: dict[int, Any]) -> Any:

@@ -45,6 +45,21 @@ def _one_thread(unknowns: int) -> Any:
     return threadpool_limits(1) if unknowns > _SMALL else contextlib.nullcontext()
 
 
+def _solve(matrices: Any, rights: Any) -> Any:
+    """Solve several systems. Those of a large circuit are sparse."""
+    if len(matrices[0]) <= _SMALL:
+        return np.linalg.solve(matrices, rights)
+    from scipy.sparse import csc_matrix
+    from scipy.sparse.linalg import splu
+
+    try:
+        return np.array(
+            [splu(csc_matrix(a)).solve(b) for a, b in zip(matrices, rights, strict=True)]
+        )
+    except RuntimeError as problem:
+        raise np.linalg.LinAlgError from problem
+
+
 class _Group:
     """Unknowns that the matrix joins, of which some store a charge or a flux."""
 
@@ -199,7 +214,7 @@ class ModeWatch:
         sizes, is_calm = _SIZES / span, True
         stored = sizes * capacitance
         with _one_thread(len(members)):
-            responses = np.linalg.solve(conductance + stored, stored.take(states, 2))
+            responses = _solve(conductance + stored, stored.take(states, 2))
             values = np.linalg.eigvals(responses.take(states, 1)).tolist()
             for k, size in enumerate(sizes.ravel().tolist()):
                 poles = dict(_poles(values[k], size))

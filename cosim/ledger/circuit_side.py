@@ -91,7 +91,8 @@ class CircuitSide:
 
     def _nodes(self, pair: Sequence[Any]) -> tuple[int, ...]:
         """Return a pair of rows with ground in place of a branch, whose row holds no currents."""
-        return tuple(map(self._node.item, pair))
+        is_branch = self._engine.layout.is_branch
+        return tuple([0 if is_branch[row] else row for row in pair])
 
     def _linear_ports(self) -> Any:
         """Return the places of the linear stamps that are in a node's row."""

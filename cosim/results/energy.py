@@ -1,6 +1,5 @@
 """`EnergyLedger`: where the energy of a run came from and went."""
 
-import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -29,11 +28,17 @@ class EnergyLedger:
         self.rows = {name: EnergyRow(*row) for name, row in rows.items()}
         self.scale = scale  # J, the energy of the run, of which `remainder` is a share
 
-    @functools.cached_property
+    @property
     def rows(self) -> dict[str, EnergyRow]:
         """By name. A run leaves only a table, for the rows of a large circuit are seldom read."""
-        names, table = vars(self)["_table"]
-        return dict(zip(names, map(EnergyRow._make, table.tolist()), strict=True))
+        if "rows" not in vars(self):
+            names, table = vars(self)["_table"]
+            self.rows = dict(zip(names, map(EnergyRow._make, table.tolist()), strict=True))
+        return vars(self)["rows"]
+
+    @rows.setter
+    def rows(self, rows: dict[str, EnergyRow]) -> None:
+        vars(self)["rows"] = rows
 
     @property
     def total(self) -> EnergyRow:

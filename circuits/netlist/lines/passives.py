@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+from contextlib import suppress
 
 from _cosim.errors import ModelError
 from circuits.devices.controlled import BehavioralCurrent, BehavioralVoltage
@@ -26,17 +27,19 @@ _VALUE_NAMES = {
     "c": ("c", "cap", "capacitance"),
     "l": ("l", "ind", "inductance"),
 }
-_PLAIN = re.compile(r"([rclRCL][\w.]*)\s+([\w./+-]+)\s+([\w./+-]+)\s+(\d[\w.]*(?:[eE][-+]\d+)?)")
+_PLAIN = re.compile(
+    r"([rclRCL][\w.]*)\s+([\w./+-]+)\s+([\w./+-]+)\s+(\d[\w.]*(?:[eE][-+]\d+)?|\{[a-zA-Z]\w*\})"
+)
 _KINDS = dict(zip("rclRCL", (Resistor, Capacitor, Inductor) * 2, strict=True))
 _CORE = {"hc", "br", "bs", "lm", "lg"}  # LTspice's parameters of a hysteretic core
 
 
 def read_plain(card: Card, scope: Scope) -> Element | None:
-    """Return the element of a line such as `R1 a b 10k`, of which large netlists are made."""
+    """Read a line such as `R1 a b 10k` or `R1 a b {r}`, of which large netlists are made."""
     if not (match := _PLAIN.fullmatch(card.text)):
         return None
     name, a, b, text = match.groups()
-    if not (value := _plain_value(text)):
+    if not (value := _plain_parameter(text, scope) if text[0] == "{" else _plain_value(text)):
         return None
     nodes = scope.node(a), scope.node(b)
     return plain_element(_KINDS[name[0]], scope.element(name), nodes, value, card.origin)
@@ -49,9 +52,23 @@ def _plain_value(text: str) -> float | None:
     return value if value and value < math.inf else None
 
 
+def _plain_parameter(text: str, scope: Scope) -> float | None:
+    """Do likewise for `{name}`. Any fault is met again when the line is read in full."""
+    with suppress(ModelError, ArithmeticError, RecursionError):
+        found = scope.value(text[1:-1].lower(), 4)
+        if found and found.kind == graph.CONSTANT and "M" not in scope.spelling(text):
+            return value if 0.0 < (value := scope.fixed(found)) < math.inf else None
+    return None
+
+
+@functools.lru_cache(4096)
+def _with_equals(text: str) -> str:
+    text = re.sub(r"(?i)(\s\S+\s+\S+\s+\S+\s+tc)(?=\s*\(|\s+[-+.\d])", r"\1=", text)
+    return _COPIES.sub(r"\1 m=\2", text)
+
+
 def read_passive(line: Line) -> Element:
-    line.rest = re.sub(r"(?i)(\s\S+\s+\S+\s+\S+\s+tc)(?=\s*\(|\s+[-+.\d])", r"\1=", line.rest)
-    line.rest = _COPIES.sub(r"\1 m=\2", line.rest)
+    line.rest = _with_equals(line.rest)
     line.split()
     a, b = line.nodes(2)
     letter, scope = line.letter, line.scope
@@ -72,20 +89,21 @@ def read_passive(line: Line) -> Element:
         model = model or _model(line)
     nominal = next((model[key] for key in _VALUE_NAMES[letter] if key in model), None)
     if text is not None:
-        value = _value(line, text) * model.get("factor", 1.0)
+        value = _times(_value(line, text), model.get("factor", 1.0))
     elif "rsh" in model and {"l", "w"} <= line.named.keys():
         size = line.take(l="l", w="w")
         value = wrap(model["rsh"] * size["l"] / size["w"])
     else:
         value = wrap(line.number() if nominal is None else nominal)
-    value = value * (count if letter == "c" else 1.0 / count) * line.take(scale="by").get("by", 1.0)
+    value = _times(value, count if letter == "c" else 1.0 / count)
+    value = _times(value, line.take(scale="by").get("by", 1.0))
     celsius = scope.shared.options.get("temp", 27.0)
     drifts, factor = _temperature(line, model, celsius)
     quiet = {"noiseless": True} if letter == "r" and _is_noiseless(line) else {}
     if letter == "r" and is_fixed(value) and drifts:
         line.finish()
         return Resistor(line.name, a, b, scope.fixed(value), **drifts, **quiet)
-    value = value * factor
+    value = _times(value, factor)
     if not is_fixed(value) or (letter != "r" and scope.fixed(value) < 0):
         line.finish()
         return _varying(line, a, b, value)
@@ -94,6 +112,10 @@ def read_passive(line: Line) -> Element:
         line.finish()
         return Resistor(line.name, a, b, number, **quiet)
     return _reactive(line, a, b, number, count)
+
+
+def _times(value: Expression, factor: float) -> Expression:
+    return value if factor == 1.0 else value * factor
 
 
 def _is_noiseless(line: Line) -> bool:

@@ -1,5 +1,6 @@
 """Splits the text of a card into words and assignments."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -26,6 +27,12 @@ def split(text: str) -> Fields:
     """A value runs on over spaces for as long as brackets or operators join it."""
     if not _SPECIAL.search(text):
         return Fields(text.split(), {}, [])
+    words, named, trailing = _split(text)
+    return Fields(words.copy(), named.copy(), trailing.copy())
+
+
+@functools.lru_cache(maxsize=1024)  # a subcircuit's lines come again for each instance
+def _split(text: str) -> Fields:
     fields, at = Fields([], {}, []), 0
     while (at := _skip(_GAP, text, at)) < len(text):
         if name := _NAME_IS.match(text, at):

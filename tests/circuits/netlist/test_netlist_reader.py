@@ -346,3 +346,14 @@ def test_ltspices_loose_spellings(load):
 def test_ltspices_count_puts_copies_in_parallel(load, rest):
     capacitor = load(f"C1 x1 x2 68u {rest}")["C1"]
     assert (capacitor.capacitance, capacitor.series_resistance) == pytest.approx((272e-6, 0.05))
+
+
+def test_a_line_whose_value_is_one_parameter_reads_as_the_same_line_in_full():
+    text = "Cells\n.param big=2M\n.subckt cell a r=1k\nR1 a 0 {r}\nR2 a 0 {(r)}\n.ends\nV1 a 0 1\n"
+    with pytest.warns(cs.CosimWarning, match="milliohm") as caught:
+        sim = cs.loads(text + "X1 a cell r={3*4}\nX2 a cell\nX3 a cell r=-5\nR9 a 0 {BIG}\n")
+    assert len(caught) == 1
+    for name in ("r1", "r2"):
+        assert [sim[f"x{k}.{name}"].resistance for k in (1, 2, 3)] == [12.0, 1000.0, -5.0]
+    with pytest.raises(cs.ModelError, match=r"line 8: 'none' has no value"):
+        cs.loads(text + "R3 a 0 {none}\n")
