@@ -274,10 +274,11 @@ def _end_round(s: ContactSolver, island: int, accelerates: bool) -> bool:
 
 @kernel
 def minimise(
-    s: ContactSolver, island: int, v: Floats, free: Floats, aim: float, budget: int
+    s: ContactSolver, island: int, v: Floats, free: Floats, aim: float, fair: float, budget: int
 ) -> float:
     """Improve `v` and the impulses of an island that `lay_out` has seen.
 
+    Once the residual is `fair`, it stops as soon as a round gains little.
     Return the residual, or inf if the budget of steps ends with `v` out of balance.
     """
     n, islands = s.newton, s.islands
@@ -294,7 +295,8 @@ def minimise(
             last, residual = residual, max(sweep(s, island, v, MEASURE), unbalanced)
             stalled = 0 if residual < 0.9 * best else stalled + 1
             best, rounds, steps = min(best, residual), rounds + 1, 0
-            if residual <= aim or budget <= 0 or stalled > _STALLED_ROUNDS:
+            is_fair = 0.2 * last < residual <= fair
+            if residual <= aim or is_fair or budget <= 0 or stalled > _STALLED_ROUNDS:
                 return residual
             if lags and residual > 0.2 * last and boost < _MOST_BOOST:
                 boost *= 10.0

@@ -18,8 +18,10 @@ _HARMLESS = 0.01  # of the largest force
 _FEW_ROWS, _FEW_DOFS = 2, 15  # for so few, sweeps are quicker than Newton's method
 _FEW_SWEEPS = 4
 _WHOLE_EVERY = 4  # the sweeps in between pass over the rows that bear nothing
-_POLISH = 1e-4  # a residual that is nearly good enough is cut to this share, for many steps of rest
+# A residual within so many times of the aim is cut to this share, for many steps of rest.
+_NEARLY, _POLISH = 4.0, 1e-4
 _NEWTON_STEPS = 150
+_FAIR = 0.01  # of a Simulation's tolerance: a residual that is not worth slow rounds to lessen
 # Multiplications in one factorization, beyond which an island is left to sweeps. The second is for
 # one mechanism, or an island whose masses differ so much that sweeps would let it collapse.
 _SMALL, _SMALL_IF_UNEVEN = 2e4, 2e7
@@ -110,6 +112,7 @@ def _solve_small(
         pivoted = pivot(s, island, v, free, aim)
         if pivoted <= aim:
             return pivoted
+    fair = _FAIR * s.mechanism.gauge.tolerance * s.newton.speed * s.mechanism.step / s.dt
     is_warm = residual < _distance(s, free, guess)
     rows = s.islands.first_row[island + 1] - s.islands.first_row[island]
     if not is_warm:  # as after an impact, whose impulses would stay locked in as a strain
@@ -121,11 +124,11 @@ def _solve_small(
         while aim < residual < 0.5 * last:
             last, residual = residual, _sweep_until(s, island, v, aim, _FEW_SWEEPS)
     if residual > aim:
-        residual = minimise(s, island, v, free, aim, int(s.effort * _NEWTON_STEPS))
+        residual = minimise(s, island, v, free, aim, fair, int(s.effort * _NEWTON_STEPS))
     if residual == math.inf:  # keep momentum at least, from the last round's impulses
         _restart(s, v, free)
         apply_impulses(s, island, v)
-    if residual > aim:
+    if residual > max(aim, fair):
         residual = _sweep_until(s, island, v, aim, int(s.effort * _NEWTON_STEPS))
     return residual
 
@@ -149,7 +152,8 @@ def solve_islands(
         if iterates and lay_out(s, island) > affordable:
             residual = _sweep_until(s, island, v, aim, max(1, int(s.effort * s.iterations)))
         elif iterates:
-            aim = max(min(aim, _POLISH * residual), _ROUNDING * s.newton.speed)
+            if residual < _NEARLY * aim:
+                aim = max(_POLISH * residual, _ROUNDING * s.newton.speed)
             residual = _solve_small(s, island, v, free, guess, aim, residual)
         if residual > harmless and s.effort == 1.0:
             doubt(state.doubts, UNSOLVED, state.time, residual, root, 0)
