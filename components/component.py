@@ -156,7 +156,8 @@ class Component(Device):
         role = self._signals[signal].role
         if role in ("to_physics", "to_circuit"):
             return vars(self._halves[0 if role == "to_physics" else -1])["user_data"]
-        return next(half for half in self._halves if signal in declarations_of(half))
+        first = self._halves[0]
+        return first if signal in declarations_of(first) else self._halves[-1]
 
     def __getattr__(self, name: str) -> Any:
         if name in self._signals and self.__dict__.get("_halves"):
@@ -195,7 +196,9 @@ class Component(Device):
             raise UnknownAttributeError(f"{self.name}.{name} is a reading, which cannot be set.")
         else:
             low, high = declaration.limits
-            if type(value) is not float or not low < value < high or declaration.kind is not float:
+            if isinstance(value, float) and low < value < high and declaration.kind is float:
+                value = float(value)
+            else:
                 value = declaration.convert(value, f"{self.name} {name}")
             self._given[name] = self._values[name] = value
             if self._on_change:

@@ -65,7 +65,7 @@ class PlacedController(Component):
             )
 
     def _set(self, name: str, value: Any) -> None:
-        if self._on_change and name in (*self._wires, "period", "delay", "offset"):
+        if self._on_change and (name in self._wires or name in ("period", "delay", "offset")):
             raise ModelError(
                 f"{self.name}.{name} cannot change once the run has begun. Build a new simulation."
             )

@@ -100,6 +100,8 @@ def read_number(value: Any, unit: str | None, label: str) -> float:
 
 def read_positive(value: Any, unit: str | None, label: str) -> float:
     """Return a number, or text, that must be finite and above zero."""
+    if type(value) is float and 0.0 < value < math.inf:
+        return value
     return float(Declaration("param", unit=unit, positive=True).convert(value, label))
 
 

@@ -163,6 +163,18 @@ def swung(model: Model, positions: Points, orientations: Points) -> tuple[Points
     return np.array([frame[0] for frame in frames]), np.array([frame[1] for frame in frames])
 
 
+def place_riders(model: Model, poses: Points) -> None:
+    """Fill in each welded body's part of (frames, bodies, 7), from its parent's."""
+    from scipy.spatial.transform import Rotation
+
+    tree = assembly_of(model).tree
+    for body in tree.riders:
+        parent = poses[:, tree.parent[body]]
+        turn = Rotation.from_quat(parent[:, 3:])
+        poses[:, body, :3] = parent[:, :3] + turn.apply(np.array(tree.offset[body]))
+        poses[:, body, 3:] = (turn * Rotation.from_quat(np.array(tree.rotation[body]))).as_quat()
+
+
 def _square_to(direction: Points) -> Points:
     found = np.cross(direction, np.eye(3)[np.argmin(np.abs(direction))])
     return found / np.linalg.norm(found)

@@ -16,7 +16,7 @@ from _cosim.declared.hooks import HookLinker, blame, defines
 from _cosim.declared.logic import fill
 from _cosim.errors import CosimError, ModelError, UnknownNameError, suggest
 from _cosim.jit.entry import entry_points
-from _cosim.records.native import RAISED, call, inline_kernel, kernel, peek, poke
+from _cosim.records.native import RAISED, bind, call, cell, inline_kernel, kernel, peek, poke
 from _cosim.records.record import Flags, Floats, Indices, Ints, Record, address_of
 from circuits.model.element import given_to, origin_of, values_of
 from circuits.model.logic import CircuitLogic, Clock
@@ -188,6 +188,12 @@ class CompiledControllers:
                 for n in ("period", "delay", "offset")
             },
         )
+        self._targets = [
+            (part, command, declaration.kind, cell(half, command))
+            for (_, _, part, command, half), declaration in zip(
+                self._outputs, commands, strict=True
+            )
+        ]
         requests = [(each, (ControlLoops, Exchange)) for each in (run_loops, run_due)]
         self._entry, self._run_due = entry_points(requests, "the control loop")
         self.aim()
@@ -204,7 +210,7 @@ class CompiledControllers:
     def attach(self, e: Exchange, advance: int) -> None:
         """`advance` is the address of the exchange's entry point."""
         e.control, e.control_record, e.control_due = self._run_due, address_of(self._loops), 0.0
-        self._loops.advance = advance
+        self._loops.advance, self._run = advance, bind(self._entry, self._loops, e)
 
     def _join_input(self, part: PlacedController, name: str) -> None:
         signal = self._signals.find(values_of(part)[name])
@@ -243,14 +249,14 @@ class CompiledControllers:
 
     def note_commands(self) -> None:
         """Let the parts show the commands as the controllers have left them."""
-        for _, _, part, command, half in self._outputs:
-            given_to(part)[command] = values_of(part)[command] = getattr(half, command)
+        for part, command, kind, target in self._targets:
+            given_to(part)[command] = values_of(part)[command] = kind(target.value)
 
     def advance(self, e: Exchange, until: float) -> int:
         """Stand in for the exchange's entry point."""
         loops = self._loops
         loops.until = until
-        status = call(self._entry, loops, e)
+        status = self._run()
         self.note_commands()
         if status == _CONTROL_RAISED:
             raise self._linked[loops.failed].failure("control", loops.clock.time)

@@ -1,5 +1,6 @@
 """Drains the tapes into samples: each tape's rows as they are, or all on an even grid."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -112,7 +113,7 @@ class Recorder:
         blocks = [rows[:, : 1 + len(side)] for rows, side in zip(whole, self._sides, strict=True)]
         del blocks[1 + bool(self._sides[1]) :]
         fault = None
-        if len(blocks[0]) and any(np.isnan(block.min()) for block in blocks):
+        if len(blocks[0]) and any(map(_has_nan, blocks)):
             blocks, fault = self._up_to_nan(blocks)
         if pieced:
             self._keep([pieced, *(block.copy() for block in blocks[1:])])
@@ -121,9 +122,10 @@ class Recorder:
             self._sample(self._sampler, blocks) if self._sampler else self._keep_whole(blocks)
             self.is_stalled = False
         if self.poses:
-            first = 1 + len(self._sides[1])
-            poses = whole[1][:, first : first + len(POSE) * len(self.poses.bodies)]
-            self.poses.add(np.hstack([whole[1][:, :1], poses]))
+            first = len(self._sides[1])
+            frames = whole[1][:, first : first + 1 + len(POSE) * len(self.poses.bodies)].copy()
+            frames[:, 0] = whole[1][:, 0]
+            self.poses.add(frames)
         for side, rows in enumerate(whole):
             if self.listener and len(rows):
                 self.listener(side, self._taped_signals[side], rows)
@@ -176,3 +178,7 @@ class Recorder:
         self._kept += 1
         if self.forgets and self._kept % 8 == 0:
             self.samples = self.samples.latest(_LATEST_VALUES)
+
+
+def _has_nan(rows: Rows) -> bool:
+    return math.isnan(np.minimum.reduce(rows, None))

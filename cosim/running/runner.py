@@ -23,7 +23,7 @@ from cosim.running.schedule import PeriodicCall, Progress, Schedule
 from cosim.running.snapshot import Snapshot, is_snapshot_of, put_back
 from cosim.running.streaming import streaming
 from cosim.settings import Settings
-from physics.model.builder import Model
+from physics.model.builder import Model, assembly_of
 from physics.model.options import Options
 
 
@@ -57,7 +57,7 @@ class Runner:
             self.runtime, self._parameter_units = runtime, Deferred(parameter_units(self.circuit))
             freeze(self.circuit)
             if self.model and self.model.bodies:
-                runtime.recorder.follow_bodies(list(self.model.bodies), runtime.signals.find)
+                runtime.recorder.follow_bodies(_unwelded(self.model), runtime.signals.find)
             for element in self.circuit:
                 report_changes(element, runtime.on_change)
             if runtime.mounted and runtime.mounted.displayed:
@@ -254,3 +254,10 @@ class Runner:
             measures=directives_of(self.circuit).measures,
             energy=energy,
         )
+
+
+def _unwelded(model: Model) -> list[str]:
+    """Return the bodies whose poses tell all the others'."""
+    assembly = assembly_of(model)
+    riders = set(assembly.tree.riders.tolist())
+    return [name for name in model.bodies if assembly.bodies[name] not in riders]

@@ -61,6 +61,7 @@ class Runtime:
         self.parts = [p for e in circuit if isinstance(e, Component) for p in family_of(e)]
         self._warned: set[str] = set()
         self.changed: set[tuple[Element, str]] = set()  # what Python has set, for a watcher
+        self._command_cells: dict[tuple[Element, str], list[Any]] = {}  # of those set before
         self.claimed: set[str] = set()  # the inputs that an FMU, or an FMU's host, sets
         # Parameters that were set between runs, by element, and masses and such by body's number.
         self.lasting: dict[Element | int, dict[str, Any]] = {}
@@ -97,6 +98,7 @@ class Runtime:
             check_constants(part)
             make_halves(part, circuit_gate, physics_gate, settings.seed)
         self.engine = CircuitEngine(circuit, linker, circuit_gate, settings.tolerance, settings.dt)
+        self._commanded = cell(self.engine.solver.state, "commanded")
         self.mounted = None
         if model or any(part.component_logic for part in self.parts):
             self.mounted = MountedParts(model, self.parts, physics_gate, options)
@@ -284,12 +286,18 @@ class Runtime:
             raise ModelError(
                 f"{element.name}.{name} cannot be set from inside a hook. Set it from a controller."
             )
-        self.engine.solver.state.commanded = True
-        self.changed.add((element, name))
+        self._commanded.value = True
+        self.changed.add(key := (element, name))
+        if cells := self._command_cells.get(key):
+            for each in cells:
+                each.value = values_of(element)[name]
+            return
         if isinstance(element, Component) and name in signals_of(element):  # a command
-            for half in halves_of(element):
-                if name in declarations_of(half):
-                    fill(half, name, values_of(element)[name])
+            halves = [half for half in halves_of(element) if name in declarations_of(half)]
+            for half in halves:
+                fill(half, name, values_of(element)[name])
+            if signals_of(element)[name].kind is float and not signals_of(element)[name].optional:
+                self._command_cells[key] = [cell(half, name) for half in halves]
             return
         if name in given_to(element):
             self._note_setting(element, name, given_to(element)[name])

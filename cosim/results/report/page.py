@@ -14,7 +14,7 @@ from cosim.results.details import Extras, RunDetails
 from cosim.results.energy import EnergyRow
 from cosim.results.recording.samples import Samples
 from cosim.results.report.packing import PAGE, SignalPacker
-from cosim.results.scenery import CORD_COLOR, Scenery
+from cosim.results.scenery import CORD_COLOR, Scenery, place_riders
 from cosim.results.scope.bundle import bundle, first_traces, packed
 from physics.model.builder import assembly_of
 
@@ -104,6 +104,7 @@ def _replay(model: Any, track: Any) -> dict[str, Any] | None:
     poses[:, [assembly_of(model).bodies[name] for name in track.bodies]] = frames[:, 1:].reshape(
         len(frames), -1, 7
     )
+    place_riders(model, poses)
     few = poses[:: len(poses) // 50 + 1]
     scenery = Scenery(model, few[:, :, :3], few[:, :, 3:])
     return {

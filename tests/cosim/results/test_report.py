@@ -15,7 +15,7 @@ from matplotlib.image import imread
 import cosim as cs
 from cosim.cli import main
 from cosim.results.report import packing
-from cosim.results.scenery import Scenery, swung
+from cosim.results.scenery import Scenery, place_riders, swung
 from cosim.results.scope.bands import bands_of
 from cosim.results.scope.bundle import uplot_files
 from physics.world import engine_of
@@ -288,3 +288,14 @@ def test_the_camera_takes_in_all_that_a_hinge_can_reach():
     scenery = Scenery(model, *swung(model, state.position, state.orientation))
     assert scenery.middle == pytest.approx([0, 0, 0], abs=1e-9)
     assert scenery.size == pytest.approx(2 * math.sqrt(2), rel=0.1)
+
+
+def test_a_replay_finds_a_welded_body_from_its_parent():
+    builder, quarter = cs.ModelBuilder(), [0, 0, 0.5**0.5, 0.5**0.5]
+    arm = builder.add_body("arm", mass=1, inertia=1)
+    hand = arm.add_child("hand", cs.Fixed(), pos=(1, 0, 0), quat=quarter, mass=1, inertia=1)
+    hand.add_child("tip", cs.Fixed(), pos=(2, 0, 0), mass=1, inertia=1)
+    poses = np.zeros((1, 4, 7))
+    poses[0, 1] = [0, 0, 5, *quarter]
+    place_riders(builder.build(), poses)
+    assert poses[0, 3] == pytest.approx([-2, 1, 5, 0, 0, 1, 0], abs=1e-12)
