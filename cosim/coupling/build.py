@@ -34,6 +34,7 @@ from cosim.coupling.windows.rules import RULES
 from cosim.origins import is_own
 from cosim.settings import Settings
 from physics.dynamics.gauge import LEANING, STRUCK
+from physics.model.tree import Tree
 from physics.refining.trends import loads_named
 from physics.rigidbody import Rigidbody
 from physics.rigidbody.handle import jointed_body, seat_of
@@ -85,6 +86,7 @@ def build_exchange(
         length=WindowLength(
             nominal=FIRST_WINDOW,
             cap=8 * FIRST_WINDOW,
+            loop_time=50 * FIRST_WINDOW,
             waived=np.zeros(len(RULES)),
             tick=settings.dt or 0.0,
             shortest=settings.exchange or settings.dt or 0.0,
@@ -113,19 +115,23 @@ def build_lane(engine: CircuitEngine, to_physics: Sequence[Slot], totals: Sequen
     )
 
 
-def _dof_of(part: Component) -> int:
-    for name in links_of(part.component_logic, Rigidbody):
-        seat = seat_of(getattr(halves_of(part)[-1], name))
-        if seat.dof >= 0:
-            return seat.dof
-    return -1
-
-
-def build_breakaway(to_physics: Sequence[Slot]) -> Breakaway:
-    count = len(to_physics)
-    breakaway = Breakaway(ends=np.zeros((2, count)), speed=np.zeros((2, count)))
-    breakaway.dof = np.array([_dof_of(slot.part) for slot in to_physics])
-    return with_zeros(breakaway, count, "is_tried unheld")
+def build_breakaway(to_physics: Sequence[Slot], tree: Tree) -> Breakaway:
+    pairs = [
+        (k, jointed_body(getattr(halves_of(slot.part)[-1], name)))
+        for k, slot in enumerate(to_physics)
+        for name in links_of(slot.part.component_logic, Rigidbody)
+    ]
+    moving = [(k, tree.lump[body]) for k, body in pairs if tree.lump[body]]
+    dofs = len(tree.dof_body)
+    return Breakaway(
+        slot=[k for k, _ in moving],
+        body=[body for _, body in moving],
+        is_tried=np.zeros(len(moving)),
+        start=np.zeros(len(moving)),
+        ends=np.zeros((2, len(to_physics))),
+        speed=np.zeros((2, dofs)),
+        unheld=np.zeros((2, dofs)),
+    )
 
 
 def loads_read_by(part: Component) -> set[str]:

@@ -1,9 +1,9 @@
 """Steps the circuit and the mechanism together, window by window.
 
-While the circuit solves window k against predicted slots, physics integrates window k - 1 under the
-exact means that the circuit found for it. They then meet. If physics ended too far from what the
-circuit had been told, both go back to the start of window k - 1 and try a shorter one. Physics
-catches up before Python sees anything.
+The circuit solves window k against predicted slots. Physics then integrates it under the exact
+means that the circuit found, while the circuit goes on to window k + 1 if the slots can be
+predicted so far. If physics ended too far from what the circuit had been told, both go back to the
+start of window k and try a shorter one. Physics catches up before Python sees anything.
 """
 
 import math
@@ -36,9 +36,11 @@ from cosim.coupling.windows.length import (
     is_forced,
     is_jump,
     jolt_share,
+    may_overlap,
     note_gain,
     note_hit,
     note_miss,
+    note_prediction,
     note_step,
     wants_probe,
     weigh_blow,
@@ -59,6 +61,7 @@ from physics.dynamics.gauge import has_blow
 DONE, PAUSED, CIRCUIT_FAILED, PHYSICS_FAILED, BAD_MEAN, BAD_SLOT, UNSTABLE, WANTS_CUT = range(8)
 _GO_ON = DONE
 LEFT_WHOLE = 8  # what the cut returns if the whole circuit is to take the next step
+_MOMENT = 0.01  # of the longest window
 _LAUNCH_WINDOW = 1e-5  # s, after a body has been moved or thrown, for nothing has looked ahead
 
 
@@ -128,7 +131,7 @@ def _run_windows(e: Exchange) -> int:
             return PAUSED
         if not e.is_open:
             arrived = e.solver.state.time >= e.target
-            if e.is_pending and (arrived or wants_probe(e.length)):
+            if e.is_pending and (arrived or not may_overlap(e.length)):
                 _finish_job(e)
                 status = _judge(e)
                 continue
@@ -172,7 +175,7 @@ def _open_window(e: Exchange) -> None:
 
 @kernel
 def _begin_probe(e: Exchange) -> None:
-    if plan_probe(e.probe, e.predictor):
+    if plan_probe(e.probe, e.predictor, e.ripple.wants_gain):
         if e.ripple.wants_gain:
             e.end = next_multiple(e.length, e.start, 1.0, e.target)
         e.probe.stage, e.probe.end = stages.BASELINE, e.end
@@ -243,6 +246,7 @@ def _close_window(e: Exchange) -> int:
     promise(e.predictor, e.window, end)
     job.start, job.end = e.start, end
     gauge.ripples = LEAST_SCALE if e.length.aligned else 0.0
+    gauge.moment = _MOMENT * e.length.longest
     gauge.is_in_ripple = e.length.period > 0.0 and not e.length.aligned
     _aim_breakaway(e)
     e.is_open, e.is_pending, e.is_posted = False, True, False
@@ -303,11 +307,13 @@ def _judge(e: Exchange) -> int:
 def _weigh_errors(e: Exchange, duration: float, diverged: bool) -> None:
     """Find the worst of the slots' misses and the mechanism's bends."""
     verdict, predictor, gauge = e.verdict, e.predictor, e.job.mechanism.gauge
-    verdict.miss, verdict.retry = 1e12, 0.0
+    verdict.miss, verdict.retry, verdict.is_struck = 1e12, 0.0, False
     if diverged:
         return
     jolt = jolt_share(e.length, duration)
     verdict.miss = measure_miss(predictor, _pending_window(e), e.job.end, gauge, jolt)
+    note_prediction(e.length, verdict.miss)
+    verdict.is_struck = predictor.is_jolted
     verdict.culprit, verdict.error = predictor.worst, predictor.worst_error
     if gauge.miss / BEND_SLACK > verdict.miss:
         verdict.miss, verdict.retry = gauge.miss / BEND_SLACK, gauge.retry

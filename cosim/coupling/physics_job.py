@@ -41,6 +41,7 @@ from physics.refining.trends import Trends, bring_forward
 HOOK_RAISED = -1  # beside the statuses of `physics.dynamics.state`
 POSTED, CLAIMED, DONE, STOP = 0, 16, 32, 48  # counters, each on a cache line of its own
 _SPINS = 20_000  # some hundreds of microseconds of waiting, after which a thread sleeps
+_NAPS = 100  # after which the worker sleeps for longer, since the sides seem not to overlap
 
 
 class PhysicsJob(Record):
@@ -230,5 +231,5 @@ def serve(job: PhysicsJob) -> int:
             seen, spins = number, 0
             _try_job(job, number)
         elif spins > _SPINS or job.is_light:
-            call_c(job.sleep, job.nap)
+            call_c(job.sleep, job.nap * (10 if spins > _SPINS + _NAPS else 1))
     return 0

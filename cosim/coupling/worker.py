@@ -1,12 +1,12 @@
 """The physics thread, and how Ctrl-C is held back until both threads can stop."""
 
-import signal
+import _signal as signal  # type: ignore[import-not-found]  # `signal` is slow, for its enums
 import threading
 from types import FrameType
 
 from _cosim.jit.entry import entry_point
 from _cosim.records.native import call
-from cosim.coupling.physics_job import STOP, PhysicsJob, serve
+from cosim.coupling.physics_job import POSTED, STOP, PhysicsJob, serve
 
 
 class PhysicsThread:
@@ -16,6 +16,7 @@ class PhysicsThread:
         self._job = job
         self._entry = entry_point(serve, PhysicsJob, label="the physics thread")
         self._thread: threading.Thread | None = None
+        self._posted = 0  # jobs, when it was last stopped
 
     def start(self) -> None:
         if self._thread is None:
@@ -25,11 +26,17 @@ class PhysicsThread:
             )
             self._thread.start()
 
+    def start_if_wanted(self) -> None:
+        """While the sides take turns, no job is posted, and a thread would only wait."""
+        if self._thread is None and self._job.counters[POSTED] != self._posted:
+            self.start()
+
     def stop(self) -> None:
         if self._thread is not None:
             self._job.counters[STOP] = 1
             self._thread.join()
             self._thread = None
+        self._posted = int(self._job.counters[POSTED])
 
 
 class Interrupts:

@@ -91,7 +91,7 @@ class Coupler:
             e.job, e.has_physics = mounted.link(linker, recorded), True
             mounted.note_drivers({slot.part for slot in self._to_physics})
             e.job.sent, e.job.may_halve = e.sent, e.length.is_free
-            e.job.breakaway = build_breakaway(self._to_physics)
+            e.job.breakaway = build_breakaway(self._to_physics, e.job.mechanism.tree)
             e.job.peeks = e.length.is_free and any(map(_pushes_unseen, mounted.logics))
             e.job.mechanism.gauge.tolerance = self._settings.tolerance
             self._phases.append(cell(e.job.gate, "phase"))
@@ -194,7 +194,7 @@ class Coupler:
             while True:
                 began, budget.value = clock.perf_counter(), self.budget
                 if self._worker and began - self._run_began > _WORKER_DELAY:
-                    self._worker.start()
+                    self._worker.start_if_wanted()
                 status = self._loops.advance(e, target) if self._loops else self._run()
                 self.time = settled.value
                 if status == exchange.DONE:

@@ -87,6 +87,7 @@ class Gauge(Record):
     is_left_alone: Flags  # for each root: no circuit and no actuator drives its tree
     is_in_ripple: bool  # a PWM's is being followed, which is no swing
     ripples: float  # the least scale of a dof, in its ripples
+    moment: float  # s, too short to show in a result
     start: float  # s, of the step under way
     start_v: Floats  # (dofs,)
     # What the contact solver adds during the step.
@@ -98,6 +99,7 @@ class Gauge(Record):
     miss: float
     unease: float  # the miss of a lasting swing, against its own size
     wariness: float  # the miss that v''' foretells, which is largest where v'' passes through 0
+    is_swinging: bool  # some dof that rings has lately gone to and fro
     culprit: int  # the body with the largest miss
     is_contact: bool  # that is a soft contact's
     surprise: float  # how far its speed is from where its last acceleration would have taken it
@@ -107,7 +109,7 @@ class Gauge(Record):
 
 @kernel
 def begin_gauging(gauge: Gauge, v: Floats, time: float) -> None:
-    gauge.start = time
+    gauge.start, gauge.is_swinging = time, False
     gauge.miss = gauge.unease = gauge.wariness = gauge.surprise = gauge.retry = 0.0
     for dof in range(len(v)):
         gauge.start_v[dof], gauge.free_gain[dof] = v[dof], 0.0
@@ -152,6 +154,8 @@ def _gauge_tree(gauge: Gauge, tree: Tree, v: Floats, h: float, first: int, end: 
         if touch == LEANING and abs(free_change) < abs(change):
             change = free_change
         scale = max(trace.peak[dof], gauge.ripples * trace.ripple[dof], least)
+        if trace.all_turns[dof] < 2.0:  # it sets off from rest, and its peak is yet to come
+            scale = max(scale, gauge.moment * abs(rate))
         curve = change * per_two
         cube = cubing * (curve - trace.curve[dof]) / scale
         slip = -cube * math.copysign(1.0, trace.rate[dof]) / 12.0
@@ -170,6 +174,7 @@ def _gauge_tree(gauge: Gauge, tree: Tree, v: Floats, h: float, first: int, end: 
             gauge.miss, gauge.surprise, gauge.retry = miss, h * abs(change), 0.0
             gauge.culprit, gauge.is_contact = tree.dof_body[dof], False
         is_lasting = gauge.start - trace.turned_at[dof] < 2.0 * trace.turn_time[dof]
+        gauge.is_swinging |= rings and is_lasting and trace.turns[dof] > 2.0
         if rings and is_lasting and trace.turns[dof] >= _LASTING and not gauge.is_in_ripple:
             finer = scale / max(trace.swing[dof], _SMALLEST_SWING * scale)
             sine_curve = trace.swing[dof] * (math.pi / trace.turn_time[dof]) ** 2

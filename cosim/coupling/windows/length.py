@@ -8,7 +8,11 @@ from cosim.coupling.prediction import BEND_SLACK
 from physics.dynamics.gauge import Gauge
 
 FIRST_WINDOW = 1e-8  # s
-SAFE_GAIN = 0.16  # of the loop through circuit and mechanism, in one window
+SAFE_GAIN = 0.4  # of the loop through circuit and mechanism, in one window
+# While the sides overlap, a prediction reaches across two windows. The loop then bears only this
+# share of that gain, and a miss is some five times as large.
+_OVERLAPPED_GAIN = 0.4
+_BEGINS_OVERLAP, _ENDS_OVERLAP = 0.02, 0.3  # the slots' miss, as a share of what is allowed
 UNSTABLE_GAIN = 0.5
 DWELLS = 1000  # a pulse is expected again for this many of its widths
 _AIM = 0.6  # the next length is this share of the one that would just pass
@@ -30,6 +34,7 @@ class Verdict(Record):
     miss: float  # as a share of what is allowed
     culprit: int  # a slot; or, counting on from the last slot, a body
     error: float  # in the culprit's unit
+    is_struck: bool  # a rigid impact has made a slot miss
     retry: float  # s, a length that would do, if that is known; else 0
 
 
@@ -50,8 +55,10 @@ class WindowLength(Record):
     rejected_error: float
     rejected_culprit: int
 
+    is_foreseen: bool  # the slots could be predicted a window further
     has_loop: bool  # slots go both ways
     cap: float  # s, at which the gain is known to be safe
+    loop_time: float  # s, in which all of a disturbance would come back, or less
     cap_is_measured: bool  # the gain was near the safe one, so a longer window will not do
     since_probe: int  # windows
     suspect: bool  # a window that cannot be shortened missed badly
@@ -93,7 +100,7 @@ def jolt_share(length: WindowLength, duration: float) -> float:
     A jump or a kink makes a miss that hardly shrinks with the window. Its effect on the circuit
     does, and counts against the time constant of the loop.
     """
-    return duration / min(length.cap / SAFE_GAIN, _JOLT_STEPS * length.longest)
+    return duration / min(length.loop_time, _JOLT_STEPS * length.longest)
 
 
 @kernel
@@ -121,7 +128,7 @@ def note_hit(length: WindowLength, nominal: float, miss: float, gauge: Gauge) ->
     miss, wariness = max(miss, min(gauge.unease / BEND_SLACK, 1.0)), gauge.wariness / BEND_SLACK
     growth = 1.0 if miss < 0.04 else 0.3
     length.calm, length.usual = length.calm + 1, max(0.98 * length.usual, nominal)
-    is_swinging = gauge.unease > 0.0 or (wariness > 0.0 and max(miss, wariness) > 0.01)
+    is_swinging = gauge.unease > 0.0 or (gauge.is_swinging and max(miss, wariness) > 0.01)
     if length.calm > _SWING_WINDOWS and is_swinging:
         growth = _SWING_GROWTH
     if length.aligned:
@@ -147,14 +154,28 @@ def note_miss(length: WindowLength, duration: float, verdict: Verdict) -> None:
     length.rejected_length, length.rejected_error = duration, verdict.error
     length.rejected_culprit = verdict.culprit
     length.calm *= verdict.miss < 2.0 and length.calm > _SWING_WINDOWS
-    if length.cap > 16.0 * length.nominal:  # something has changed, and so may the gain have
+    if length.cap > 16.0 * length.nominal and not verdict.is_struck:  # the gain may have changed
         length.cap, length.cap_is_measured = 16.0 * length.nominal, False
+
+
+@kernel
+def note_prediction(length: WindowLength, miss: float) -> None:
+    length.is_foreseen = miss < (_ENDS_OVERLAP if length.is_foreseen else _BEGINS_OVERLAP)
+
+
+@kernel
+def may_overlap(length: WindowLength) -> bool:
+    """Say whether the circuit may go on while physics does the last window."""
+    if not length.is_free:
+        return not wants_probe(length)
+    is_stable = min(length.nominal, length.longest) <= _OVERLAPPED_GAIN * length.cap
+    return not wants_probe(length) and is_stable and length.is_foreseen
 
 
 @kernel
 def wants_probe(length: WindowLength) -> bool:
     if not length.has_loop:
-        length.cap = math.inf
+        length.cap = length.loop_time = math.inf
         return False
     if length.longest <= length.shortest:
         return length.suspect
@@ -167,10 +188,12 @@ def wants_probe(length: WindowLength) -> bool:
 def note_gain(length: WindowLength, duration: float, gain: float) -> None:
     """The gain grows with the window, or with its square while inductance rules."""
     room = SAFE_GAIN / max(gain, 1e-9)
-    cap = duration * (max(room, 0.1) if room < 1.0 else min(math.sqrt(room), 8.0))
+    power = 1.0 if room < 1.0 else 0.75 if room < 3.0 else 0.5  # the further, the more warily
+    cap = duration * min(max(room**power, 0.1), 8.0)
     # A window that a stop cut short says nothing against a longer cap.
     is_no_longer = room >= 3.0 and cap <= length.cap <= duration / _NEAR
     length.cap = max(cap, min(length.cap, duration * room)) if room >= 3.0 else cap
     length.cap_is_measured = 0.1 < room < 3.0 or length.cap < length.shortest or is_no_longer
+    length.loop_time = duration / gain if room < 3.0 else length.cap / SAFE_GAIN
     length.aligned &= length.cap >= length.period
     length.since_probe, length.suspect = 0, False

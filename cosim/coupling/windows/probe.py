@@ -12,6 +12,9 @@ from cosim.coupling.windows.length import SAFE_GAIN
 
 IDLE, BASELINE, NUDGED, ITERATED = range(4)
 _NUDGE = 0.01  # of a slot's scale
+# Over a period of a PWM the gain that matters is small, and a slot may have shown only its ripple.
+# The circuit's own errors would then drown what comes back of a small nudge.
+_RIPPLE_NUDGE = 0.3
 _LEAST_RANGE = 1e-6  # of its scale; a slot that has moved less is left alone
 
 
@@ -27,9 +30,9 @@ class GainProbe(Record):
 
 
 @kernel
-def plan_probe(probe: GainProbe, predictor: Predictor) -> bool:
+def plan_probe(probe: GainProbe, predictor: Predictor, is_of_ripple: bool) -> bool:
     """Choose nudges, towards the middle of each slot's range. Return whether there are any."""
-    found = False
+    found, share = False, _RIPPLE_NUDGE if is_of_ripple else _NUDGE
     for k in range(len(probe.unit)):
         value, lowest, highest = (
             predictor.differences[k, 0],
@@ -38,7 +41,7 @@ def plan_probe(probe: GainProbe, predictor: Predictor) -> bool:
         )
         scale = scale_of(predictor, k, value)
         moved = probe.may_nudge[k] and highest - lowest > _LEAST_RANGE * scale
-        probe.unit[k] = _NUDGE * min(scale, highest - lowest) if moved else 0.0
+        probe.unit[k] = share * min(scale, highest - lowest) if moved else 0.0
         probe.nudge[k] = probe.unit[k] if 2.0 * value < lowest + highest else -probe.unit[k]
         found |= moved
     return found

@@ -120,7 +120,7 @@ def test_motors_follow_changes_of_duty_supply_and_parameters():
     sim["U2"].duty, sim["V1"].value, sim["M3"].kt, sim["C1"].capacitance = -0.5, 20.0, 0.1, 3e-3
     before = passes_of(sim)
     result = sim.run(0.016)
-    assert passes_of(sim) > before + 200
+    assert passes_of(sim) > before + 100
     for name, duty, kt in [("m0", 0.2, 0.123), ("m2", -0.5, 0.123), ("m3", 0.425, 0.1)]:
         assert result.mean(f"{name}.speed", 0.019) == pytest.approx(duty * 20 / kt, rel=1e-3)
     assert result.energy.remainder < 2e-3

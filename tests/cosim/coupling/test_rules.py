@@ -120,3 +120,14 @@ def test_each_rule_is_needed(rule):
         return sim.run(seconds)
 
     assert MODELS[rule](cs.Simulation.run) < 1 < MODELS[rule](run_without)
+
+
+def test_a_breakaway_is_found_on_each_joint_of_a_part():
+    """A brake's armature lets go of the magnet while the shaft that it brakes is turning."""
+    builder = cs.ModelBuilder()
+    builder.add_body("base", fixed=True).add_child("disc", cs.Revolute("j", velocity=9), inertia=1)
+    sim = cs.Simulation(model=builder.build())
+    sim.add(cs.CurrentSource("I1", "0", "a", cs.PiecewiseLinear([(0, 1), (0.5, 1), (0.6, 0)])))
+    magnet = {"resistance": 1, "pull_in_current": 0.6, "drop_out_current": 0.225}
+    sim.add(cs.SpringBrake("K", "a", "0", joint="j", torque=1, travel_time=1e-5, **magnet))
+    assert sim.run(1.0).crossings("k.closure", 0.5)[-1] == pytest.approx(0.5775, abs=2e-4)

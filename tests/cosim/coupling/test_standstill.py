@@ -64,3 +64,8 @@ def balance(lean, speed):
 @pytest.mark.parametrize("lean", [0, 1e-3])
 def test_a_robot_that_balances_on_the_spot(lean):
     assert_no_dearer(balance(lean, 0), balance(0.1, 0.3))
+
+
+def test_setting_off_from_rest_costs_fewer_windows_than_the_periods_that_follow():
+    result = bridge(0.3, has_encoder=False)
+    assert result.statistics["exchanges"] < 0.25 * 0.2 * 20e3
