@@ -16,6 +16,7 @@ from _cosim.records.native import call
 from _cosim.records.record import address_of
 from _cosim.units.quantities import format_quantity
 from circuits.devices.sources import Source, encode_source
+from circuits.exact.build import build_exact, forget_topologies, link_exact
 from circuits.lu.ordering import reserve
 from circuits.model.circuit import Circuit, directives_of, excerpt
 from circuits.model.element import Element, given_to, node_name
@@ -37,7 +38,14 @@ from circuits.stepping.build import (
 )
 from circuits.stepping.modes import ModeWatch
 from circuits.stepping.newton import newton
-from circuits.stepping.solver import HOOK_RAISED, NEEDS_MEMORY, OK, REVIEW, CircuitSolver
+from circuits.stepping.solver import (
+    HOOK_RAISED,
+    NEEDS_CODE,
+    NEEDS_MEMORY,
+    OK,
+    REVIEW,
+    CircuitSolver,
+)
 from circuits.stepping.transient import PUBLISH, SETTLE, TAKE_STEP, run_solver
 
 _MOST_POINTS = 8  # of the step of `.tran`, in one step of the solver
@@ -63,6 +71,7 @@ class CircuitEngine:
         self.solver, self.views = build_solver(self.layout, self.pattern, gate)
         self.solver.tolerance = min(tolerance, directives_of(circuit).tolerance)
         self.solver.fixed_step = dt or 0.0
+        self.exact = build_exact(self.solver, self.layout)
         self.residents = residents_of(self.layout)
         is_steady = circuit.from_operating_point or directives_of(circuit).steady
         self.memories = [r.attach(self.solver.state, dt or 0.0, is_steady) for r in self.residents]
@@ -157,6 +166,8 @@ class CircuitEngine:
         """Do what a step has asked for, so that it can be tried again; or raise its error."""
         if status == NEEDS_MEMORY:
             self.grow()
+        elif status == NEEDS_CODE and self.exact:
+            link_exact(self.exact, self.solver)
         elif status == REVIEW:
             self._modes.review(self.circuit.stop, self._linearise)
         else:
@@ -217,6 +228,8 @@ class CircuitEngine:
             )
             check_same_shape(self.layout, layout, len(self.solver.guards.level))
             load_values(self.solver, layout, self.pattern)
+            if self.exact:
+                forget_topologies(self.exact, layout)
             keep_residents(self.layout, layout)
             self.layout = layout
             self.solver.retake_charges = True

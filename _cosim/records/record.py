@@ -292,7 +292,7 @@ def from_rows(kind: type[R], rows: Sequence[Mapping[str, Any]]) -> R:
     return kind(**{name: [row[name] for row in rows] for name in (rows[0] if rows else ())})
 
 
-def with_zeros(record: R, length: int, names: str) -> R:
+def with_zeros(record: R, length: int | tuple[int, ...], names: str) -> R:
     """Give each array field in `names`, separated by spaces, that many zeros; return the record."""
     for name in names.split():
         setattr(record, name, np.zeros(length))

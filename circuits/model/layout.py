@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -281,3 +281,18 @@ class Layout:
         if others:
             self.pin_currents[self.owner.name.lower()] = probe, *others
         self.currents[self.owner.name.lower()] = probe
+
+    def unknowns_by_owner(self, controls: bool = True) -> Iterator[tuple[Element, Sequence[int]]]:
+        """Yield the unknowns that each element touches; with `controls`, also by a switch's."""
+        for rows, columns, _, _, owner in self.stamps:
+            yield owner, (*rows, *columns)
+        for term in self.terms:
+            yield term.owner, (term.source, term.sink, *(k for pair in term.controls for k in pair))
+        for row, _, owner in self.switches:
+            yield owner, (row["a"], row["b"], row["plus"], row["minus"])[: 4 if controls else 2]
+        for _, _, source, sink, owner in self.sources:
+            yield owner, (source, sink)
+        for _, unknowns, owner in self.hooks:
+            yield owner, unknowns
+        for a, b, _, owner in self.links:
+            yield owner, (a, b)

@@ -21,6 +21,7 @@ class CircuitState(Record):
     suspicion: int  # steps that have seemed to ring since the poles were last found
     unlooked: int  # steps since one was last looked for
     exacting: int  # steps for which each term's change must be right, and not only its value
+    topology: int  # the one in which this time point was found exactly, or 0
     since_jump: int  # steps
     span_rest: int  # steps for which no span is tried
     next_crossing: float  # s, when a guard is expected to be crossed
@@ -55,6 +56,7 @@ class CircuitState(Record):
     piece_value: Padded
     piece_slope: Padded
     source_value: Padded
+    flips_at: Padded  # s, up to when a gate leaves its switches alone (see `stamps/gates.py`)
 
     # One for each guard (see `stamps/guards.py`).
     guard_level: Padded
@@ -81,3 +83,8 @@ class CircuitState(Record):
 def resolution(time: float) -> float:
     """Return the span, in s, within which two times count as one: some tens of rounding errors."""
     return 1e-18 + 1e-14 * time
+
+
+@inline_kernel
+def shortest_step(time: float) -> float:
+    return 4.0 * resolution(time) + 1e-16

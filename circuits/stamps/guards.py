@@ -105,3 +105,28 @@ def settle_guards(guards: Guards, state: CircuitState, is_smooth: bool) -> None:
         if change != 0.0 or not is_smooth:
             state.guard_trend[k] = change if is_smooth else 0.0
         state.guard_level[k] = guards.level[k]
+
+
+@inline_kernel
+def aim_at(crossing: float, step: float, shortest: float) -> float:
+    """Return the length of a step that ends just beyond a crossing at this share of `step`."""
+    return crossing * step * (1.0 + 0.1 * SAME_EVENT) + 0.25 * shortest
+
+
+@inline_kernel
+def guards_share(guards: Guards, step: float, shortest: float) -> float:
+    """Return the share of a step that the guards allow; 1 if it ends on or before a crossing."""
+    share = guards.look_at if guards.look_at * step > shortest else 1.0
+    if (1.0 - guards.crossing) * step > SAME_EVENT * step + 2.0 * shortest:
+        crossing = guards.crossing if guards.is_sure else max(guards.crossing, 0.1)
+        share = min(share, aim_at(crossing, step, shortest) / step)
+    return min(share, 1.0)
+
+
+@inline_kernel
+def flips_none(guards: Guards, state: CircuitState) -> bool:
+    """Say whether every trial level is within its bounds."""
+    is_within = True
+    for k in range(guards.count):
+        is_within &= state.guard_low[k] <= guards.level[k] <= state.guard_high[k]
+    return is_within

@@ -6,7 +6,7 @@ Between two corners a source is a straight piece plus, for a sine or an exponent
 import math
 
 from _cosim.records.native import blocks, inline_kernel, kernel
-from _cosim.records.record import Floats, Indices, Record
+from _cosim.records.record import Flags, Floats, Indices, Record
 from circuits.model.state import CircuitState, resolution
 from circuits.model.waveforms import EXPONENTIAL, PIECEWISE, PULSE, SINE
 
@@ -18,6 +18,7 @@ class Sources(Record):
     source: Indices  # the row that the value is added to
     sink: Indices  # the row that it is taken from
     curved: Indices  # the sines and the exponentials
+    is_gate: Flags  # see `gates.py`
     first: Indices  # (sources + 1,) into `numbers`
     numbers: Floats  # as `Waveform.numbers` gives them
     scale: float  # 1, but for source stepping
@@ -80,7 +81,7 @@ def _repeating_piece(numbers: Floats, time: float) -> Piece:
 
 
 @kernel
-def _piece(sources: Sources, k: int, time: float) -> Piece:
+def piece_at(sources: Sources, k: int, time: float) -> Piece:
     numbers = sources.numbers[sources.first[k] : sources.first[k + 1]]
     kind = sources.kind[k]
     if kind == PULSE:
@@ -107,6 +108,12 @@ def _curve(sources: Sources, k: int, time: float) -> float:
     return (numbers[1] - numbers[0]) * (risen - fallen)
 
 
+@inline_kernel
+def is_leap(first: float, last: float, following: float) -> bool:
+    """Say whether a piece that goes from `first` to `last` is followed by another level."""
+    return abs(following - last) > 1e-9 * (abs(following) + abs(first))
+
+
 @kernel
 def turn_corners(sources: Sources, state: CircuitState, time: float) -> float:
     """Move each source on to the piece that holds `time`; return the next corner of any.
@@ -119,10 +126,9 @@ def turn_corners(sources: Sources, state: CircuitState, time: float) -> float:
             before = state.piece_value[k] + state.piece_slope[k] * (
                 state.piece_end[k] - state.piece_start[k]
             )
-            start, end, value, slope = _piece(sources, k, time)
-            if abs(value - before) > 1e-9 * (abs(value) + abs(state.piece_value[k])):
-                state.jump = True
-            state.at_break = True
+            start, end, value, slope = piece_at(sources, k, time)
+            state.jump |= is_leap(state.piece_value[k], before, value)
+            state.at_break |= not sources.is_gate[k]
             state.piece_start[k] = start
             state.piece_end[k] = max(end, time + resolution(time))
             state.piece_value[k] = value

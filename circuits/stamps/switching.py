@@ -17,7 +17,8 @@ class Switches(Record):
     opens_below: Floats
     closed: Floats  # S
     opened: Floats  # S
-    driver: Ints  # the source that is the control, or -1
+    driver: Ints  # the source that the control lies across, or -1
+    sense: Floats  # the control over that source's value: 1 or -1
     slots: Indices  # (4 switches,)
 
 
@@ -52,9 +53,9 @@ def next_driven_crossing(switches: Switches, state: CircuitState) -> float:
     for k in range(len(switches.a)):
         source = switches.driver[k]
         if source >= 0 and state.piece_slope[source] != 0.0:
-            slope = state.piece_slope[source]
+            slope = switches.sense[k] * state.piece_slope[source]
             level = state.guard_low[k] if slope < 0.0 else state.guard_high[k]
-            ramp = (level - state.piece_value[source]) / slope
+            ramp = (level - switches.sense[k] * state.piece_value[source]) / slope
             first = min(first, state.piece_start[source] + ramp)
     return first
 

@@ -1,6 +1,7 @@
 """Flattens a layout into the solver's records."""
 
 import math
+from collections import defaultdict
 from itertools import accumulate
 from typing import Any
 
@@ -17,8 +18,9 @@ from circuits.model.layout import SOURCE, Layout, Pair, Term
 from circuits.model.logic import CircuitView, Clock
 from circuits.model.stamp_table import pairs_of
 from circuits.model.state import CircuitState
-from circuits.model.waveforms import EXPONENTIAL, SINE
+from circuits.model.waveforms import EXPONENTIAL, PIECEWISE, PULSE, SINE
 from circuits.stamps.feeds import Feeds
+from circuits.stamps.gates import Gates
 from circuits.stamps.guards import Guards
 from circuits.stamps.hook_stamps import HookTable
 from circuits.stamps.sources import Sources
@@ -124,6 +126,7 @@ def build_solver(
         for name, half in zip(halves, np.split(getattr(solver, whole), 2), strict=False):
             setattr(solver, name, half[:length])
     with_zeros(solver, len(layout.terms), "stage_value")
+    with_zeros(solver.span, len(layout.terms), "start_offset bulge_offset")
     solver.terms = _build_terms(layout, pattern, solver)
     load_values(solver, layout, pattern)
     return solver, views
@@ -148,7 +151,9 @@ def load_values(solver: CircuitSolver, layout: Layout, pattern: Pattern) -> None
     )
     ends = {id(owner): (a, b) for a, b, kind, owner in layout.links if kind == SOURCE}
     drivers = {ends.get(id(source[-1])): k for k, source in enumerate(layout.sources)}
-    solver.switches.driver = np.array([drivers.get((r["plus"], r["minus"]), -1) for r in rows])
+    controls = [(row["plus"], row["minus"]) for row in rows]
+    solver.switches.driver = np.array([drivers.get(c, drivers.get(c[::-1], -1)) for c in controls])
+    solver.switches.sense = np.array([1.0 if each in drivers else -1.0 for each in controls])
     load_sources(solver, layout)
     solver.stale = solver.terms.restart = True
 
@@ -156,8 +161,10 @@ def load_values(solver: CircuitSolver, layout: Layout, pattern: Pattern) -> None
 def load_sources(solver: CircuitSolver, layout: Layout) -> None:
     kinds, numbers, sources, sinks, _ = list(zip(*layout.sources, strict=True)) or [()] * 5
     fastest = max((n[2] for kind, n in zip(kinds, numbers, strict=True) if kind == SINE), default=0)
+    solver.gates = _find_gates(layout, solver.switches)
     solver.sources = Sources(
         kind=kinds,
+        is_gate=np.isin(np.arange(len(kinds)), solver.gates.source),
         source=sources,
         sink=sinks,
         curved=[k for k, kind in enumerate(kinds) if kind in (SINE, EXPONENTIAL)],
@@ -167,9 +174,35 @@ def load_sources(solver: CircuitSolver, layout: Layout) -> None:
         startup=layout.startup,
         max_step=1.0 / (_POINTS_PER_CYCLE * fastest) if fastest else math.inf,
     )
-    solver.state.piece_end[:] = -1.0
+    solver.state.piece_end[:] = solver.state.flips_at[:] = -1.0
     ramps = [k for k in solver.switches.driver if k >= 0 and kinds[k] not in (SINE, EXPONENTIAL)]
     solver.guards.are_straight = len(ramps) == solver.guards.count
+
+
+def _find_gates(layout: Layout, switches: Switches) -> Gates:
+    if not (switches.driver >= 0).any():
+        return Gates()
+    users: dict[int, set[object]] = defaultdict(set)  # a source stands for the switches it drives
+    for owner, unknowns in layout.unknowns_by_owner(controls=False):
+        for unknown in unknowns:
+            users[unknown].add(owner)
+    controls = zip(switches.plus.tolist(), switches.minus.tolist(), strict=True)
+    driven = list(zip(switches.driver.tolist(), controls, switches.sense.tolist(), strict=True))
+    for source, ends, _ in driven:
+        for node in ends:
+            users[node].add(layout.sources[source][-1] if source >= 0 else None)
+    rows = {
+        source: {"source": source, "tip": tip, "base": base, "sign": sign}
+        for source, (plus, minus), sense in driven
+        for tip, base, sign in ((plus, minus, sense), (minus, plus, -sense))
+        if source >= 0 and layout.sources[source][0] in (PULSE, PIECEWISE)
+        if tip and len(users[tip]) == 1 and not _is_modulated(layout, source)
+    }
+    return from_rows(Gates, list(rows.values()))
+
+
+def _is_modulated(layout: Layout, source: int) -> bool:
+    return any(term.owner is layout.sources[source][-1] for term in layout.terms)
 
 
 def check_same_shape(old: Layout, new: Layout, guard_room: int) -> None:
@@ -219,9 +252,8 @@ def _build_state(layout: Layout) -> CircuitState:
     with_zeros(state, len(layout.labels), "x_at_command trend noise peak_rate")
     room = _guard_count(layout) + _SPARE_GUARDS * bool(layout.rows[Formulas])
     with_zeros(state, room, "guard_level guard_trend guard_low guard_high guard_branch")
-    with_zeros(
-        state, len(layout.sources), "piece_start piece_end piece_value piece_slope source_value"
-    )
+    with_zeros(state, len(layout.sources), "piece_start piece_end piece_value piece_slope")
+    with_zeros(state, len(layout.sources), "source_value flips_at")
     with_zeros(state, len(layout.terms), "offset value settled_value flow")
     with_zeros(state, sum(len(term.controls) for term in layout.terms), "slope at")
     with_zeros(state, len(layout.switches), "switch_current")

@@ -12,7 +12,7 @@ from circuits.stepping.stages import FINEST
 # is of second order, 0.83.
 _STAGE_SHARE, _REFINED_SHARE = 0.6, 0.8
 _ROUGH = 0.5  # of the error allowed, above which an unknown's bend may be the method's own doing
-_LEAST_SWING = 1e-3  # of the peak
+LEAST_SWING = 1e-3  # of the peak
 _NOISE_AFTER = 6  # time points in a row
 
 
@@ -63,7 +63,7 @@ def _charge_error(solver: CircuitSolver) -> float:
         scale = larger(abs(end), state.peak_charge[k])
         if solver.may_ring:  # a small swing on a large bias counts against its own size
             rate = larger(state.peak_rate[k], abs(solver.alpha * (end - solver.history[k])))
-            swing = larger(solver.swing_time[k] * (rate + 1e-100), _LEAST_SWING * scale)
+            swing = larger(solver.swing_time[k] * (rate + 1e-100), LEAST_SWING * scale)
             scale = 0.0 - larger(0.0 - scale, 0.0 - swing)
         allowed = relative * scale + solver.scales.charge[k]
         bend[k], solver.allowed_charge[k] = miss, allowed

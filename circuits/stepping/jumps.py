@@ -10,13 +10,15 @@ from _cosim.records.native import blocks, kernel, larger, largest, zero_block
 from circuits.stepping.solver import (
     AT_JUMP,
     CHATTER,
+    EXACT_JUMP,
     HOOK_RAISED,
     NEEDS_MEMORY,
     NO_CONVERGENCE,
+    NOT_TAKEN,
     OK,
     CircuitSolver,
 )
-from circuits.stepping.stages import accept, begin, discard, settle
+from circuits.stepping.stages import accept, begin, discard, settle, try_exact
 
 _JUMP = 1e-5  # the length of a jump, as a share of a typical step
 _INSTANT = 1e-7  # likewise, of the instant after a command
@@ -33,10 +35,13 @@ def jump(solver: CircuitSolver, horizon: float, shortest: float) -> int:
     may_shrink, status = True, OK
     for _ in range(40):
         end = horizon if state.time + 2.0 * step >= horizon else state.time + step
-        begin(solver)
         solver.alpha = 1.0 / max(end - state.time, shortest)
         solver.trial_time = end
-        status = settle(solver)
+        is_cached = solver.exact_rest == 0 and not solver.records_flows
+        status = try_exact(solver, EXACT_JUMP) if is_cached else NOT_TAKEN
+        if status == NOT_TAKEN:
+            begin(solver)
+            status = settle(solver)
         if status == HOOK_RAISED or status == NEEDS_MEMORY or status == CHATTER:
             break
         may_shrink = may_shrink and step > shortest

@@ -11,6 +11,7 @@ from circuits.stamps.sources import stamp_sources
 from circuits.stamps.switching import read_controls, stamp_switches
 from circuits.stamps.terms import evaluate_devices, stamp_term_offsets, stamp_term_slopes
 from circuits.stepping.solver import (
+    FACTOR_ONLY,
     HOOK_RAISED,
     NEEDS_MEMORY,
     NO_CONVERGENCE,
@@ -30,11 +31,12 @@ _LARGEST = 1e100  # an unknown beyond this has diverged
 def newton(solver: CircuitSolver) -> int:
     """Solve for `x` and `charge` at `trial_time`, with the switches as they are.
 
-    With `max_iterations` zero, only stamp and find the charges at the given `x`.
+    With `max_iterations` zero, only stamp and find the charges at the given `x`. With
+    FACTOR_ONLY, factor the matrix too.
     """
     terms, hooks = solver.terms, solver.hooks
     terms.time = hooks.clock.time = solver.trial_time
-    solver.is_refined = False
+    solver.is_refined, solver.topology = False, 0
     write_feeds(solver.feeds, solver.trial_time)
     if not stamp_hooks(hooks, solver.x):
         return HOOK_RAISED
@@ -48,7 +50,7 @@ def newton(solver: CircuitSolver) -> int:
         if solver.max_iterations == 0:
             break
         status = _solve_linear(solver)
-        if status != OK:
+        if status != OK or solver.max_iterations == FACTOR_ONLY:
             return status
         _evaluate_terms(solver)
         if not restamp_hooks(hooks, solver.x, terms.tolerance):

@@ -11,6 +11,7 @@ from _cosim.records.record import Flags, Floats, Floats2D, Indices, Padded, Reco
 from circuits.lu.sparse import SparseLU
 from circuits.model.state import CircuitState
 from circuits.stamps.feeds import Feeds
+from circuits.stamps.gates import Gates
 from circuits.stamps.guards import Guards
 from circuits.stamps.hook_stamps import HookTable
 from circuits.stamps.sources import Sources
@@ -19,6 +20,11 @@ from circuits.stamps.terms import DeviceTables, Terms
 from circuits.stepping.scales import Scales
 
 OK, SINGULAR, NEEDS_MEMORY, NO_CONVERGENCE, NOT_FINITE, CHATTER, HOOK_RAISED, REVIEW = range(8)
+NEEDS_CODE = 8  # the entry point of exact steps is UNLINKED
+NOT_TAKEN = 9  # one way of stepping has left the step to another
+UNLINKED = 1  # in place of an address
+EXACT_STEP, EXACT_JUMP = range(2)
+FACTOR_ONLY = -1  # as `max_iterations`
 GAMMA = 1.0 - math.sqrt(0.5)  # where in a step its first stage is
 AT_STAGE, AT_END, AT_JUMP, AT_POINT, AT_PUBLISHED = range(5)  # when the meter is called
 
@@ -26,10 +32,11 @@ AT_STAGE, AT_END, AT_JUMP, AT_POINT, AT_PUBLISHED = range(5)  # when the meter i
 class Span(Record):
     """A step that is shown as several time points (see `spans.py`)."""
 
-    points: int
-    shown: int
+    is_open: bool  # some of its points have yet to be shown
     start: float  # s
     end: float
+    stride: float  # s, the furthest apart that its points may be
+    corner: float  # s, the next of any source
     since: float  # the shares of the step at the last two points shown
     until: float
     start_x: Padded
@@ -38,6 +45,9 @@ class Span(Record):
     start_charge: Padded
     bulge_charge: Padded
     end_charge: Padded
+    # (terms,) How far each line's offset is from its last, at the start; and that offset's bulge.
+    start_offset: Padded
+    bulge_offset: Padded
 
 
 class CircuitSolver(Record):
@@ -45,6 +55,7 @@ class CircuitSolver(Record):
     lu: SparseLU
     sources: Sources
     switches: Switches
+    gates: Gates
     guards: Guards
     scales: Scales
     terms: Terms
@@ -56,6 +67,10 @@ class CircuitSolver(Record):
     meter: int  # of the one that meters energy, or 0
     meter_record: int
     meter_task: int
+    exact: int  # of the one that takes exact steps (see `circuits.exact`)
+    exact_record: int
+    exact_task: int
+    exact_rest: int  # jumps before it is next tried
 
     # Settings.
     task: int  # what `run_solver` does
@@ -121,6 +136,7 @@ class CircuitSolver(Record):
     bend_share: float
     stage_shift: Padded  # what `stage_x` lacks to be of second order
     carried: Padded  # what it adds to the history of x, besides taking the bend of x away
+    topology: int  # the one in which the trial solution was found exactly, or 0
     stale: bool  # `slopes` must be assembled again
     factored_alpha: float
     solution_size: float  # the sum of |x|

@@ -27,6 +27,7 @@ from circuits.stepping.solver import (
     AT_STAGE,
     CHATTER,
     GAMMA,
+    NOT_TAKEN,
     OK,
     CircuitSolver,
 )
@@ -41,6 +42,16 @@ def meter(solver: CircuitSolver, task: int) -> None:
     if solver.meter != 0:
         solver.meter_task = task
         call(solver.meter, solver.meter_record, solver)
+
+
+@inline_kernel
+def try_exact(solver: CircuitSolver, task: int) -> int:
+    """Have a step of up to `trial_time`, or a jump, solved exactly. It may be NOT_TAKEN."""
+    state = solver.state
+    if solver.terms.restart or state.time < state.growing_until or state.coarsest > 0.0:
+        return NOT_TAKEN
+    solver.exact_task = task
+    return call(solver.exact, solver.exact_record, solver)
 
 
 @kernel
@@ -139,7 +150,7 @@ def accept(solver: CircuitSolver, time: float, implicit_step: float, two_stages:
     if lasting and not solver.scales.is_full:
         rescale(solver.scales, state)
     state.typical_step = max(_FORGET * state.typical_step, step, 1e3 * resolution(time))
-    state.time = time
+    state.time, state.topology = time, solver.topology
     state.since_jump = state.since_jump + 1 if solver.guards.holds else 0
     state.span_rest -= state.span_rest > 0
     state.exacting -= state.exacting > 0

@@ -3,14 +3,16 @@
 import math
 
 from _cosim.records.native import blocks, call, inline_kernel, kernel, larger, largest, zero_block
-from circuits.model.state import resolution
-from circuits.stamps.guards import SAME_EVENT, Guards, settle_guards, survey
+from circuits.model.state import CircuitState, resolution, shortest_step
+from circuits.stamps.gates import next_stop
+from circuits.stamps.guards import SAME_EVENT, aim_at, guards_share, settle_guards, survey
 from circuits.stamps.hook_stamps import run_pre_steps
 from circuits.stamps.sources import turn_corners
 from circuits.stamps.switching import (
     flip_switches,
     next_driven_crossing,
     note_switch_currents,
+    read_controls,
 )
 from circuits.stamps.terms import EXACTING_STEPS
 from circuits.stepping.judging import judge
@@ -19,16 +21,20 @@ from circuits.stepping.scales import rescale
 from circuits.stepping.solver import (
     AT_PUBLISHED,
     CHATTER,
+    EXACT_STEP,
     GAMMA,
     HOOK_RAISED,
+    NEEDS_CODE,
     NEEDS_MEMORY,
     NO_CONVERGENCE,
+    NOT_TAKEN,
     OK,
     REVIEW,
+    UNLINKED,
     CircuitSolver,
 )
 from circuits.stepping.spans import REST, is_spanning, plan_span, show_point
-from circuits.stepping.stages import accept, begin, discard, meter, settle, solve_stage
+from circuits.stepping.stages import accept, begin, discard, meter, settle, solve_stage, try_exact
 
 TAKE_STEP, SETTLE, PUBLISH = range(3)  # the tasks of `run_solver`
 
@@ -38,7 +44,6 @@ _SAFETY = 0.85  # the next step is this share of the one that would just pass,
 _STRETCH = 1.15  # but may be this much longer, to reach an edge or a limit
 _SPAN = 7.0  # or this much longer, to go from one edge to the next
 _UNSEEN = 0.5  # a step that is longer than `spacing` is at most this share of the one allowed
-_NOT_TAKEN = -1
 _MOST_AIMS = 6
 _MAX_HASTY_EVENTS = 2000
 
@@ -82,39 +87,81 @@ def _new_step(solver: CircuitSolver) -> int:
 
 @kernel
 def _next_point(solver: CircuitSolver) -> int:
-    span = solver.span
-    return _pass_guards(solver, span.end - span.start) if show_point(solver) else OK
+    span, state = solver.span, solver.state
+    if not show_point(solver):
+        return OK
+    if len(solver.gates.source) > 0:  # their levels were not known when the step was surveyed
+        read_controls(solver.switches, state.x, state.guard_level)
+        flipped = flip_switches(solver.switches, state, state.x)
+        if flipped >= 0:
+            solver.guards.crossing, solver.guards.culprit = 1.0, flipped
+    return _pass_guards(solver, span.end - span.start)
 
 
 @kernel
 def _next_edge(solver: CircuitSolver) -> float:
     state = solver.state
-    edge = turn_corners(solver.sources, state, state.time + resolution(state.time))
+    solver.span.corner = turn_corners(solver.sources, state, state.time + resolution(state.time))
+    return _next_request(state, solver.span.corner)
+
+
+@inline_kernel
+def _next_request(state: CircuitState, latest: float) -> float:
     for part in range(len(state.requested)):
-        edge = min(edge, state.requested[part])
-    return edge
+        latest = min(latest, state.requested[part])
+    return latest
+
+
+@inline_kernel
+def _horizon(solver: CircuitSolver, edge: float) -> float:
+    """Return the edge or the limit, whichever comes first; the later if they are as one."""
+    horizon = min(edge, solver.limit)
+    return max(edge, solver.limit) if abs(edge - solver.limit) <= resolution(horizon) else horizon
 
 
 @kernel
 def _controlled_step(solver: CircuitSolver) -> int:
     state = solver.state
-    shortest = 4.0 * resolution(state.time) + 1e-16
-    edge = _next_edge(solver)
-    horizon = min(edge, solver.limit)
-    if abs(edge - solver.limit) <= resolution(horizon):
-        horizon = max(edge, solver.limit)
+    shortest = shortest_step(state.time)
+    horizon = _horizon(solver, _next_edge(solver))
+    if solver.exact_rest == 0 and solver.exact == UNLINKED:
+        return NEEDS_CODE
     if state.commanded and pass_instant(solver, horizon, shortest):
         return OK
     if not (state.jump or state.commanded):
         solver.guards.holds = True
-        status = _smooth_step(solver, horizon, shortest)
+        status = _longest_step(solver, horizon, shortest)
         solver.guards.holds = False
-        if status != _NOT_TAKEN:
+        if status != NOT_TAKEN:
             return status
     status = jump(solver, horizon, shortest)
+    solver.exact_rest -= solver.exact_rest > 0
     if status == NO_CONVERGENCE and solver.may_coarsen and solver.terms.moved >= 0:
         return step_over(solver, horizon)
     return status
+
+
+@inline_kernel
+def _longest_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
+    """Where points may be read off a span, pass the corners of gates, and try an exact step."""
+    state, sources = solver.state, solver.sources
+    if solver.records_flows or state.span_rest > 0 or state.time < sources.startup:
+        return _smooth_step(solver, horizon, shortest)
+    if len(solver.gates.source) > 0:
+        stop = _next_request(state, next_stop(sources, solver.switches, state))
+        horizon = _horizon(solver, stop)
+    if solver.exact_rest == 0 and (state.topology > 0 or state.since_jump == 0):
+        solver.trial_time = horizon
+        status = try_exact(solver, EXACT_STEP)
+        if status == OK:
+            accept(solver, solver.span.end, solver.span.end - state.time, True)
+            return _next_point(solver)
+        if status != NOT_TAKEN:
+            return status
+    state.at_break |= (
+        state.topology > 0 and state.since_jump > 0
+    )  # its rates are only roughly known
+    return _smooth_step(solver, horizon, shortest)
 
 
 @kernel
@@ -123,10 +170,11 @@ def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
     state, guards = solver.state, solver.guards
     step, aimed, most = _first_try(solver, horizon, shortest)
     is_sliver = shortest < step < _SLIVER * min(state.step, state.typical_step)
+    is_sliver &= state.time + 0.9999 * step < solver.span.corner
     if is_sliver and guards.are_straight and not state.may_have_jumped:
         end = min(state.time + step, horizon) if aimed else _fit(state.time, step, horizon)
         status = _sliver(solver, end, shortest)
-        if status != _NOT_TAKEN:
+        if status != NOT_TAKEN:
             return status
     failures, earlier_error = 0, math.inf
     while not state.jump and horizon - state.time > shortest:
@@ -145,7 +193,7 @@ def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
             error = max(hard_error, soft_error, 1e-12)
             if state.coarsest > 0.0:
                 error = min(error, 0.7 * (step / state.coarsest) ** 2)
-            cut = _guards_share(guards, step, shortest)
+            cut = guards_share(guards, step, shortest)
             if error <= (most if solver.is_smooth else 1.0) and cut == 1.0:
                 return _take(solver, end, error)
             shrink = max(_SAFETY / math.sqrt(error), 0.1) if error > 1.0 else 1.0
@@ -165,7 +213,7 @@ def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
         state.jump = step < shortest or is_soft or (aimed and failures > _MOST_AIMS)
         if not aimed or failures > _MOST_AIMS:
             state.step = max(step, shortest)
-    return _NOT_TAKEN
+    return NOT_TAKEN
 
 
 @inline_kernel
@@ -185,10 +233,10 @@ def _take(solver: CircuitSolver, end: float, error: float) -> int:
     state.step = min(proposal, max(4.0 * step, state.step))
     for_error = math.sqrt(error) / _SAFETY if solver.is_smooth else 1.0
     points = math.ceil(max(step / solver.spacing - 1e-3, for_error))
-    if points == 1:
+    if points == 1 and end <= solver.span.corner + resolution(end):
         accept(solver, end, GAMMA * step, True)
         return _pass_guards(solver, step)
-    plan_span(solver, end, points)
+    plan_span(solver, end, step / points)
     accept(solver, end, GAMMA * step, True)
     return _next_point(solver)
 
@@ -209,24 +257,14 @@ def _first_try(solver: CircuitSolver, horizon: float, shortest: float) -> tuple[
     until = next_driven_crossing(solver.switches, state) - state.time
     if state.time < state.next_crossing < state.time + until:
         until = state.next_crossing - state.time
-    aimed = 0.0 < until < room
-    wanted = min(_aim(1.0, until, shortest), room) if aimed else room
+    aimed = 0.0 < until < room * (1.0 - SAME_EVENT)
+    wanted = min(aim_at(1.0, until, shortest), room) if aimed else room
     if wanted < min(_STRETCH * step, longest):
         return wanted, aimed, 1.0
     may_span = not solver.records_flows and state.since_jump < 3 and state.span_rest == 0
     if may_span and wanted < min(_SPAN * step, longest) and not state.may_have_jumped:
         return wanted, aimed, (_SPAN / _SAFETY) ** 2
     return step, False, 1.0
-
-
-@inline_kernel
-def _guards_share(guards: Guards, step: float, shortest: float) -> float:
-    """Return the share of a step that the guards allow; 1 if it ends on or before a crossing."""
-    share = guards.look_at if guards.look_at * step > shortest else 1.0
-    if (1.0 - guards.crossing) * step > SAME_EVENT * step + 2.0 * shortest:
-        crossing = guards.crossing if guards.is_sure else max(guards.crossing, 0.1)
-        share = min(share, _aim(crossing, step, shortest) / step)
-    return min(share, 1.0)
 
 
 @kernel
@@ -249,9 +287,9 @@ def _sliver(solver: CircuitSolver, end: float, shortest: float) -> int:
         excess = larger(excess, miss - _SLIVER_ERROR * allowed)
     survey(guards, state, 0.0)
     is_good = status == OK and largest(excess) == 0.0
-    if not is_good or _guards_share(guards, step, shortest) < 1.0:
+    if not is_good or guards_share(guards, step, shortest) < 1.0:
         discard(solver, status)
-        return _NOT_TAKEN
+        return NOT_TAKEN
     accept(solver, end, step, False)
     return _pass_guards(solver, step)
 
@@ -262,11 +300,6 @@ def _fit(time: float, step: float, horizon: float) -> float:
     if time + 1.0001 * step >= horizon:
         return horizon
     return time + min(step, 0.5 * (horizon - time))
-
-
-@kernel
-def _aim(crossing: float, step: float, shortest: float) -> float:
-    return crossing * step * (1.0 + 0.1 * SAME_EVENT) + 0.25 * shortest
 
 
 @kernel

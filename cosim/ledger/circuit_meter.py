@@ -215,7 +215,7 @@ def meter_circuit(m: CircuitMeter, solver: CircuitSolver) -> int:
             bend = solver.stage_x[block] - start - GAMMA * (end - start)
             x[block] += solver.flow_shift[block] + solver.bend_share * bend
     m.step = 0.0 if task == AT_REST else solver.trial_time - state.time
-    is_whole = task != AT_STAGE and span.shown == span.points  # else its points will come
+    is_whole = task != AT_STAGE and not span.is_open  # else its points will come
     _read_windings(m, solver, x, task)
     if is_whole:
         _sum_windings(m, solver, solved, 0.0, 1.0)

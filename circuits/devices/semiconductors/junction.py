@@ -115,13 +115,14 @@ def add_junction(
     row["anode"], row["cathode"] = controls[0]
     is_plain = saturation and charge == term and not row["recombination"]
     for name, amps in (("level_below", 1e-18), ("faint_below", _FAINT)):
-        row[name] = _voltage_of(amps / saturation, thermal) if is_plain else -math.inf
+        row[name] = voltage_of(amps / saturation, thermal) if is_plain else -math.inf
     layout.row(Junctions, **row)
 
 
-def _voltage_of(share: float, thermal: float) -> float:
+@kernel
+def voltage_of(share: float, thermal: float) -> float:
     """Return where `exponential` is this share of Is above its floor."""
-    return thermal * (math.log(share) if share > math.e**-3 else -3.0 / math.e / math.cbrt(share))
+    return thermal * (math.log(share) if share > math.e**-3 else -3.0 / math.e / share ** (1 / 3))
 
 
 @inline_kernel
@@ -156,7 +157,7 @@ def depletion_charge(
 
 
 @inline_kernel
-def _current(junctions: Junctions, k: int, voltage: float) -> tuple[float, float]:
+def junction_current(junctions: Junctions, k: int, voltage: float) -> tuple[float, float]:
     current, slope = exponential(voltage, junctions.saturation[k], junctions.thermal[k])
     if junctions.recombination[k] != 0.0:
         thermal, potential = junctions.recombination_thermal[k], junctions.potential[k]
@@ -241,7 +242,7 @@ def _evaluate(junctions: Junctions, k: int, terms: Terms, trial: float) -> None:
         elif voltage > junctions.critical[k] and not terms.restart:
             most = junctions.critical[k] + 12.0 * junctions.thermal[k]  # 3 kA: a wild trial's
             junctions.last_on[k] = min(voltage, most)
-        current, slope = _current(junctions, k, voltage)
+        current, slope = junction_current(junctions, k, voltage)
         linearise(terms, term, current, (voltage,), (slope,))
         if junctions.charge_term[k] == term:
             return

@@ -11,6 +11,8 @@ from _cosim.jit.entry import entry_point
 from _cosim.records.record import Record, address_of, with_zeros
 from circuits.devices.sources import CurrentSource, VoltageSource
 from circuits.engine import CircuitEngine
+from circuits.exact.build import link_exact
+from circuits.exact.records import Exact
 from circuits.lu.ordering import reserve
 from circuits.model.element import Element
 from circuits.model.logic import WATCHED_FLOOR
@@ -101,6 +103,7 @@ class Pieces:
         slots = [slot for slot in self._to_physics if slot.part in parts]
         piece = Piece(
             lane=build_lane(engine, slots, [totals] if totals else []),
+            exact=engine.exact or Exact(),
             tape=Tape(rows=np.zeros((0, 0))),
             most_points=self._hub_points if is_hub else _MOST_POINTS,
             is_hub=is_hub,
@@ -127,6 +130,9 @@ class Pieces:
         save(match(self._states, state_cells(engine, Means())), 0)
         solver.x[:], solver.trial_time = solver.state.x, self._whole.solver.state.time
         engine.stamp_only()  # which shows the ledger the windings
+        if engine.exact:
+            solver.exact_rest = 0
+            link_exact(engine.exact, solver)
 
     def _open_ports(
         self, piece: Piece, engine: CircuitEngine, nodes: list[str], ports: Sequence[Element]

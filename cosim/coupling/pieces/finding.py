@@ -1,7 +1,6 @@
 """Finds where to cut a circuit: at the few nodes, such as a bus, that join many switched pieces."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from circuits.model.circuit import Circuit
@@ -28,7 +27,7 @@ def find_cut(circuit: Circuit, layout: Layout) -> list[Share]:
     elements = list(circuit)
     number = {inner.name: k for k, top in enumerate(elements) for inner in with_inner_elements(top)}
     touched: list[set[int]] = [set() for _ in elements]
-    for owner, unknowns in _unknowns_by_owner(layout):
+    for owner, unknowns in layout.unknowns_by_owner():
         touched[number[owner.name]].update(filter(None, unknowns))
     owners = [*switching_periods(layout), *(owner for *_, owner in layout.switches)]
     switched = {number[owner.name] for owner in owners}
@@ -54,21 +53,6 @@ def find_cut(circuit: Circuit, layout: Layout) -> list[Share]:
         Share([elements[k] for k in members], [names[k] for k in sorted(its_nodes)])
         for members, its_nodes in zip([*pieces, hub], [*ports, set().union(*ports)], strict=True)
     ]
-
-
-def _unknowns_by_owner(layout: Layout) -> Iterator[tuple[Element, tuple[int, ...]]]:
-    for rows, columns, _, _, owner in layout.stamps:
-        yield owner, (*rows, *columns)
-    for term in layout.terms:
-        yield term.owner, (term.source, term.sink, *(k for pair in term.controls for k in pair))
-    for row, _, owner in layout.switches:
-        yield owner, (row["a"], row["b"], row["plus"], row["minus"])
-    for _, _, source, sink, owner in layout.sources:
-        yield owner, (source, sink)
-    for _, unknowns, owner in layout.hooks:
-        yield owner, tuple(unknowns)
-    for a, b, _, owner in layout.links:
-        yield owner, (a, b)
 
 
 def _groups(touched: list[set[int]], cut: set[int], unknowns: int) -> list[list[int]]:

@@ -19,7 +19,7 @@ Cells = dict[Any, tuple[int, int]]  # the address and the bytes of each number, 
 # found again by the jump with which the other solver begins.
 _STATES = {
     "unknown": "x charge charge_rate rate peak_x peak_charge peak_rate noise",
-    "source": "piece_start piece_end piece_value piece_slope source_value",
+    "source": "piece_start piece_end piece_value piece_slope source_value flips_at",
     "switch": "switch_on switch_current",
     "term": "value settled_value flow",
     "hook": "requested",

@@ -7,6 +7,7 @@ the sum of those answers, and it answers with its voltages.
 
 from _cosim.records.native import inline_kernel, kernel
 from _cosim.records.record import Floats, Floats2D, Indices, Padded, Record
+from circuits.exact.records import Exact
 from circuits.lu import sparse
 from circuits.stepping.solver import AT_JUMP, OK, CircuitSolver
 from circuits.stepping.spans import mean_since
@@ -55,6 +56,7 @@ class Stretch(Record):
 
 class Piece(Record):
     lane: Lane
+    exact: Exact  # the lane's, if it has one
     tape: Tape
     most_points: int  # in one stretch
     # Each is "saved" from the whole into the piece; the first is also "restored" to the whole.
@@ -168,6 +170,7 @@ def _load_ports(piece: Piece, stretch: Stretch) -> None:
             _sum_up(stretch, node, piece.lane.solver.tolerance)
         write_wave(stretch.waves, wave_of(node, DRAWN if piece.is_hub else TOLD), numbers)
         state.piece_end[k] = min(state.piece_end[k], stretch.start)
+        state.flips_at[k] = -1.0
         restart(stretch.waves, wave_of(node, ANSWER), stretch.start, state.x[piece.answer[port]])
         piece.moved[port] = 0.0
 
@@ -185,14 +188,19 @@ def _sum_up(stretch: Stretch, node: int, tolerance: float) -> None:
 @kernel
 def _measure_gains(piece: Piece) -> None:
     """Find, with the factors of the last step, how far each unknown moves for a volt at a port."""
-    solver = piece.lane.solver
+    solver, exact = piece.lane.solver, piece.exact
     for port in range(len(piece.node)):
-        for k in range(len(solver.x)):
-            solver.right[k] = 0.0
-        solver.right[piece.answer[port]] = 1.0
-        sparse.solve(solver.lu, solver.right, piece.response)
+        response = piece.response
+        if solver.state.topology > 0:
+            first_row = exact.topologies.first_row[solver.state.topology]
+            response = exact.shapes[first_row + 1 + piece.source[port]]
+        else:
+            for k in range(len(solver.x)):
+                solver.right[k] = 0.0
+            solver.right[piece.answer[port]] = 1.0
+            sparse.solve(solver.lu, solver.right, response)
         for k in range(1, len(solver.x)):
-            piece.gain[port, k] = max(_FORGET * piece.gain[port, k], abs(piece.response[k]))
+            piece.gain[port, k] = max(_FORGET * piece.gain[port, k], abs(response[k]))
 
 
 @kernel
