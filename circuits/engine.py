@@ -22,6 +22,7 @@ from circuits.model.circuit import Circuit, directives_of, excerpt
 from circuits.model.element import Element, given_to, node_name
 from circuits.model.layout import Layout, Probe
 from circuits.model.logic import CIRCUIT_HOOKS, WATCHED_FLOOR
+from circuits.model.pattern import Pattern
 from circuits.model.resident import Resident, keep_residents, residents_of
 from circuits.model.topology import check_wiring
 from circuits.model.waveforms import CONSTANT
@@ -30,7 +31,6 @@ from circuits.stamps.terms import evaluate_devices
 from circuits.stepping import failures
 from circuits.stepping.build import (
     CURRENT_FLOOR,
-    Pattern,
     build_solver,
     check_same_shape,
     load_sources,

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from circuits.engine import CircuitEngine
 from circuits.model.layout import Probe
 
@@ -15,7 +13,7 @@ def stamped_matrices(engine: CircuitEngine) -> tuple[Any, Any]:
 
     engine.stamp_only()
     solver, size = engine.solver, len(engine.layout.labels)
-    places = tuple(np.array(engine.pattern.entries, int).reshape(-1, 2).T)
+    places = tuple(engine.pattern.entries.T)
     conductance, capacitance = (
         sparse.coo_array((values[:-1].copy(), places), (size, size))
         for values in (solver.conductance, solver.capacitance)

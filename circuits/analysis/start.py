@@ -274,7 +274,7 @@ def start_circuit(engine: CircuitEngine) -> None:
 def _find_first_rates(engine: CircuitEngine) -> None:
     """Find dx/dt at power-on of each node with a capacitor to ground, from its currents."""
     solver = engine.solver
-    rows, columns = np.array(engine.pattern.entries, int).reshape(-1, 2).T
+    rows, columns = engine.pattern.entries.T
     currents = solver.conductance[:-1] * solver.x[columns]
     leaving = np.bincount(rows, currents, len(solver.x)) + solver.current_offset
     diagonal = np.where(rows == columns, solver.capacitance[:-1], 0.0)

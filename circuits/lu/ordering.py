@@ -1,10 +1,8 @@
 """Chooses the order of elimination that keeps a matrix's factors sparse."""
 
-from collections.abc import Sequence
-from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from _cosim.records.record import whole_blocks, with_zeros
 from circuits.lu.sparse import SparseLU
@@ -12,9 +10,9 @@ from circuits.lu.sparse import SparseLU
 Pairs = NDArray[np.int32]  # (entries, 2) rows and columns
 
 
-def analyse(size: int, entries: Sequence[tuple[int, int]]) -> SparseLU:
+def analyse(size: int, entries: ArrayLike) -> SparseLU:
     """Set up the LU of unknowns 1 to `size` with these sorted (row, column) entries."""
-    pairs = np.fromiter(chain.from_iterable(entries), np.int32, 2 * len(entries)).reshape(-1, 2)
+    pairs = np.array(entries, np.int32).reshape(-1, 2)
     peeled, rows, columns = _peel_singletons(size, pairs)
     core, fill = _minimum_degree(rows, columns, pairs)
     stages = peeled + [(row, column, False) for row, column in core]
@@ -22,16 +20,16 @@ def analyse(size: int, entries: Sequence[tuple[int, int]]) -> SparseLU:
     lu = SparseLU(
         row_start=np.concatenate([[0], np.cumsum(counts)]),
         column=pairs[:, 1],
-        is_used=np.ones(len(entries)),
-        first_fill=whole_blocks(len(entries) + 1),
-        updates=np.zeros(4 * min(size**3, 4 * len(entries) + 100)),
+        is_used=np.ones(len(pairs)),
+        first_fill=whole_blocks(len(pairs) + 1),
+        updates=np.zeros(4 * min(size**3, 4 * len(pairs) + 100)),
         order=[stage[0] for stage in stages],
         preferred=[stage[1] for stage in stages],
         forced=[stage[2] for stage in stages],
     )
     with_zeros(lu, size + 1, "pivot_column pivot_place inverse lower_start upper_first")
     with_zeros(lu, size + 1, "work place stage_of seen heap")
-    reserve(lu, min(size * size, 2 * (fill + len(entries)) + 10_000) + size)
+    reserve(lu, min(size * size, 2 * (fill + len(pairs)) + 10_000) + size)
     return lu
 
 

@@ -66,8 +66,6 @@ class Layout:
         self.labels = ["ground"]  # of each unknown, for messages
         self.is_branch = [False]
         self.branches: dict[str, int] = {}
-        self.conductance: dict[Pair, float] = defaultdict(float)
-        self.capacitance: dict[Pair, float] = defaultdict(float)
         self.initial_charge: list[tuple[int, int, int, int, float, float]] = []
         self.stamps: list[tuple[Pair, Pair, float, bool, Element]] = []  # as given to `stamp`
         self.links: list[tuple[int, int, str, Element]] = []
@@ -216,16 +214,6 @@ class Layout:
     def stamp(self, rows: Pair, columns: Pair, slope: float, *, storing: bool = False) -> None:
         """Add slope (x[c] - x[d]) to row a and take it from row b; with `storing`, its rate."""
         self.stamps.append((rows, columns, slope, storing, self.owner))
-        matrix = self.capacitance if storing else self.conductance
-        (a, b), (c, d) = rows, columns
-        if a and c:
-            matrix[a, c] += slope
-        if a and d:
-            matrix[a, d] -= slope
-        if b and c:
-            matrix[b, c] -= slope
-        if b and d:
-            matrix[b, d] += slope
 
     def link(self, a: int, b: int, kind: str = CONDUCTS) -> None:
         self.links.append((a, b, kind, self.owner))

@@ -14,9 +14,9 @@ from circuits.devices.tables import build_devices
 from circuits.expressions.machine import Formulas
 from circuits.lu.ordering import analyse
 from circuits.model.groups import groups_both_ways
-from circuits.model.layout import SOURCE, Layout, Pair, Term
+from circuits.model.layout import SOURCE, Layout, Term
 from circuits.model.logic import CircuitView, Clock
-from circuits.model.stamp_table import pairs_of
+from circuits.model.pattern import Pattern, linear_keys
 from circuits.model.state import CircuitState
 from circuits.model.waveforms import EXPONENTIAL, PIECEWISE, PULSE, SINE
 from circuits.stamps.feeds import Feeds
@@ -37,53 +37,6 @@ _POINTS_PER_CYCLE = 16
 _SPARE_GUARDS = 16  # for an expression that is changed during the run
 
 
-class Pattern:
-    """The entries of the matrix, and the slot of each in an array of values."""
-
-    def __init__(self, layout: Layout) -> None:
-        self.size = len(layout.labels)
-        storing = set(layout.capacitance)
-        entries = {
-            *layout.conductance,
-            *((k, k) for k in range(self.size) if not layout.is_branch[k]),
-        }
-        entries.update((k, k) for k in layout.integrals)
-        for term in layout.terms:
-            for columns in term.controls:
-                (storing if term.is_charge else entries).update(
-                    _block((term.source, term.sink), columns)
-                )
-        for switch, _, _ in layout.switches:
-            entries.update(_block(*[(switch["a"], switch["b"])] * 2))
-        self.storing = {entry for entry in storing if all(entry)}
-        self.certain = entries | storing  # the rest are entries that a part might stamp
-        possible = [
-            entry for _, unknowns, _ in layout.hooks for entry in _block(unknowns, unknowns)
-        ]
-        self.entries = sorted(entry for entry in self.certain.union(possible) if all(entry))
-        # Where C starts in the solver's `slopes`, and q in its `offsets`.
-        self.first_capacitance = whole_blocks(len(self.entries) + 1)
-        self.first_charge = whole_blocks(self.size)
-        self._slots = {entry: slot for slot, entry in enumerate(self.entries)}
-
-    def slot(self, entry: Pair) -> int:
-        return self._slots[entry] if all(entry) else len(self.entries)
-
-    def slots(self, rows: Any, columns: Any, storing: bool = False) -> list[int]:
-        """Return where a block of G, or of C, lies in the solver's `slopes`."""
-        start = self.first_capacitance * storing
-        return [start + self.slot(entry) for entry in _block(rows, columns)]
-
-    def values(self, matrix: dict[Pair, float]) -> Any:
-        values = np.zeros(len(self.entries) + 1)
-        values[[self._slots[entry] for entry in matrix]] = list(matrix.values())
-        return values
-
-
-def _block(rows: Any, columns: Any) -> list[Pair]:
-    return [(row, column) for row in rows for column in columns]
-
-
 def _starts(lengths: Any) -> list[int]:
     return list(accumulate(lengths, initial=0))
 
@@ -102,9 +55,9 @@ def build_solver(
         feeds=Feeds(),
         span=with_zeros(Span(), size, "start_x bulge_x end_x start_charge bulge_charge end_charge"),
         patience=60,
-        is_storing=[entry in pattern.storing for entry in pattern.entries],
-        entry_row=[row for row, _ in pattern.entries],
-        storing_count=len(pattern.storing),
+        is_storing=pattern.is_storing,
+        entry_row=pattern.entries[:, 0],
+        storing_count=pattern.is_storing.sum(),
         is_branch=layout.is_branch,
         may_coarsen=not layout.abrupt,
         guards=with_zeros(Guards(), len(state.guard_level), "level stage_level"),
@@ -112,7 +65,7 @@ def build_solver(
         bends=np.zeros((ROWS, whole_blocks(size))),
         responses=np.zeros((ROWS, whole_blocks(size))),
     )
-    solver.lu.is_used[:] = [entry in pattern.certain for entry in pattern.entries]
+    solver.lu.is_used[:] = pattern.is_certain
     solver.storing_slot = np.argsort(~solver.is_storing, kind="stable").astype(np.uint32)
     with_zeros(solver, size, "history x charge right stage_x stage_charge")
     with_zeros(solver, size, "swing_time allowed_charge shift flow_shift stage_shift carried")
@@ -134,12 +87,13 @@ def build_solver(
 
 def load_values(solver: CircuitSolver, layout: Layout, pattern: Pattern) -> None:
     """Take from a layout all that may change between runs."""
-    solver.fixed_conductance[:] = pattern.values(layout.conductance)
-    solver.fixed_capacitance[:] = pattern.values(layout.capacitance)
-    floor = np.full(pattern.size, _CHARGE_FLOOR)
-    for (row, column), slope in layout.capacitance.items():
-        floor[row] += abs(slope) * (CURRENT_FLOOR if layout.is_branch[column] else _VOLTAGE_FLOOR)
-    solver.scales.usual_charge[:] = floor
+    solver.fixed_conductance[:] = pattern.values(layout, storing=False)
+    solver.fixed_capacitance[:] = pattern.values(layout, storing=True)
+    floors = np.where(solver.is_branch[solver.lu.column], CURRENT_FLOOR, _VOLTAGE_FLOOR)
+    floors *= np.abs(solver.fixed_capacitance[:-1])
+    solver.scales.usual_charge[:] = _CHARGE_FLOOR + np.bincount(
+        solver.entry_row, floors, pattern.size
+    )
     set_floors(solver.scales)
     solver.guards.first_pace = len(layout.switches) + len(layout.branchings)
     solver.guards.count = solver.guards.first_pace + layout.paces
@@ -211,7 +165,8 @@ def check_same_shape(old: Layout, new: Layout, guard_room: int) -> None:
     def shape(layout: Layout) -> object:
         terms = [term[:4] for term in layout.terms]
         counts = len(layout.sources), len(layout.switches), len(layout.stamps)
-        return layout.labels, terms, counts, layout.conductance.keys(), layout.capacitance.keys()
+        keys = [np.unique(linear_keys(layout, storing)).tolist() for storing in (False, True)]
+        return layout.labels, terms, counts, keys
 
     if shape(old) != shape(new) or _guard_count(new) > guard_room:
         raise ModelError(
@@ -225,7 +180,7 @@ def _guard_count(layout: Layout) -> int:
 
 
 def _build_scales(layout: Layout, pattern: Pattern) -> Scales:
-    group = groups_both_ways(pattern.size, *pairs_of(pattern.entries)).tolist()
+    group = groups_both_ways(pattern.size, *pattern.entries.T).tolist()
     floors = np.array([term.floor for term in layout.terms])
     least = floors.copy()
     least[[row["term"] for row in layout.rows[Formulas]]] *= 1e-3
@@ -265,9 +220,7 @@ def _build_state(layout: Layout) -> CircuitState:
 def _shunt_slots(term: Term, pattern: Pattern, solver: CircuitSolver) -> list[int]:
     """Return the entry between a term's nodes; or if one is ground, the other's row of nodes."""
     if term.source and term.sink:
-        return [
-            pattern.slot(pair) for pair in [(term.source, term.sink)] if pair in pattern.certain
-        ]
+        return pattern.certain_slot(term.source, term.sink)
     row, lu = term.source or term.sink, solver.lu
     slots = range(lu.row_start[row], lu.row_start[row + 1])
     return [slot for slot in slots if not solver.is_branch[lu.column[slot]]]
