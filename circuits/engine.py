@@ -38,6 +38,7 @@ from circuits.stepping.build import (
 )
 from circuits.stepping.modes import ModeWatch
 from circuits.stepping.newton import newton
+from circuits.stepping.scales import foresee
 from circuits.stepping.solver import (
     HOOK_RAISED,
     NEEDS_CODE,
@@ -114,6 +115,9 @@ class CircuitEngine:
         solver.max_step, solver.spacing = (
             min(s, end / 50) / refinement for s in (longest, spacing)
         )
+        if not (solver.state.time or solver.fixed_step):
+            first = min(solver.max_step, solver.sources.max_step, end)
+            foresee(solver.scales, solver.sources, solver.state, first)
 
     def _run(self, task: int) -> int:
         self.solver.task = task

@@ -1,4 +1,4 @@
-"""Reads a topology's inputs, and shows a solution to the rest of the solver as Newton's would be."""
+"""Reads a topology's inputs, and shows a solution to the rest of the solver in its own terms."""
 
 from _cosim.records.native import blocks, inline_kernel, kernel, peek
 from _cosim.records.record import Floats
@@ -38,7 +38,7 @@ def read_parts(exact: Exact, solver: CircuitSolver, time: float, x: Floats, valu
 
 @inline_kernel
 def keeps_slopes(exact: Exact, solver: CircuitSolver, topology: int) -> bool:
-    """Say whether the parts, which stamped as in a topology before they were last read, still do."""
+    """Say whether the parts, which stamped as in a topology before the last reading, still do."""
     hooks = solver.hooks
     has_moved = hooks.slopes_moved or hooks.offset_count != exact.offset_count
     hooks.slopes_moved, solver.stale = False, True

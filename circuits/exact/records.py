@@ -5,9 +5,9 @@ Within a topology G and C are constant. With K = G + alpha C for one fixed alpha
     x = K^-1 (alpha Q - Q' - f - alpha q)
 
 The charges are a sum of modes, Q = V m, where V has the eigenvectors of alpha C K^-1. Each mode
-obeys m' = rate m + forcing, whatever its speed, and also where a source pins a charge. So x is a sum
-of fixed shapes: one for each input (a source, an offset that a part stamps, the offset of a diode's
-line), weighted by that input; and one for each mode, weighted by alpha m - m'.
+obeys m' = rate m + forcing, whatever its speed, and also where a source pins a charge. So x is a
+sum of fixed shapes: one for each input (a source, an offset that a part stamps, the offset of a
+diode's line), weighted by that input; and one for each mode, weighted by alpha m - m'.
 """
 
 from typing import Annotated

@@ -1,7 +1,7 @@
 """Solves a jump, or a whole step, in a topology that is kept. The solver then accepts it as usual.
 
-The end of a step is exact for inputs that are parabolas. A step is cut short only so that this holds
-of the inputs, and so that its time points can be read off a parabola too (see `stepping/spans.py`).
+The end of a step is exact for inputs that are parabolas. A step is cut short only so that they are,
+and so that its time points can be read off a parabola too (see `stepping/spans.py`).
 Whatever does not fit is left to Newton's method, and if that is often so, exact steps take a rest.
 """
 

@@ -1,6 +1,5 @@
 """Chooses the order of elimination that keeps a matrix's factors sparse."""
 
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 

@@ -108,6 +108,14 @@ def _curve(sources: Sources, k: int, time: float) -> float:
     return (numbers[1] - numbers[0]) * (risen - fallen)
 
 
+def heading(sources: Sources, state: CircuitState, k: int, time: float) -> float:
+    """Return the level of a source at `time`, or at its next corner if that is sooner."""
+    time = min(time, state.piece_end[k])
+    level = state.piece_value[k] + state.piece_slope[k] * (time - state.piece_start[k])
+    level += _curve(sources, k, time) if sources.kind[k] in (SINE, EXPONENTIAL) else 0.0
+    return float(level * time / sources.startup if time < sources.startup else level)
+
+
 @inline_kernel
 def is_leap(first: float, last: float, following: float) -> bool:
     """Say whether a piece that goes from `first` to `last` is followed by another level."""

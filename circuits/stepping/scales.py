@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from _cosim.records.native import kernel
 from _cosim.records.record import Flags, Floats, Indices, Padded, Record
 from circuits.model.state import CircuitState
+from circuits.stamps.sources import Sources, heading
 
 FULL_SCALE = 10.0  # V; a group that has never had this much gets floors in proportion,
 LEAST_SHARE = 1e-10  # down to this share of the usual
@@ -53,6 +54,18 @@ def apply_floors(scales: Scales) -> None:
     for k in range(len(scales.term)):
         floor = scales.share[scales.term_group[k]] * scales.usual_term[k]
         scales.term[k] = max(floor, scales.least_term[k])
+
+
+def foresee(scales: Scales, sources: Sources, state: CircuitState, time: float) -> None:
+    """Take in the voltages that sources are on their way to, and will have reached by `time`.
+
+    From rest, each peak so far is next to nothing, and steps would trace femtovolts.
+    """
+    for k in {*sources.curved.tolist(), *state.piece_slope.nonzero()[0].tolist()}:
+        if scales.is_branch[row := sources.sink[k]] and not sources.source[k]:
+            share = min(abs(heading(sources, state, k, time)) / FULL_SCALE, 1.0)
+            scales.share[scales.group[row]] = max(scales.share[scales.group[row]], share)
+    set_floors(scales)
 
 
 def set_floors(scales: Scales) -> None:
