@@ -67,7 +67,7 @@ def _make_room(exact: Exact, solver: CircuitSolver, modes: int) -> None:
     with_zeros(exact, modes, "state_row modes scale")
     with_zeros(exact, junctions, "slopes changes")
     with_zeros(exact, size, "nothing per_error")
-    with_zeros(exact, most, "excess")
+    with_zeros(exact, most, "excess values")
     with_zeros(exact.weights, most, "first bulge last")
     with_zeros(exact.forcing, 2 * modes, "first bulge last")
     exact.weights.first[0] = exact.weights.last[0] = 1.0

@@ -107,7 +107,8 @@ class Exact(Record):
     weights: Course  # (rows of a topology,)
     forcing: Course  # (2 modes,)
     modes: Complexes  # at the start of the step
-    excess: Padded  # (rows of a topology,) how far a mode's weight may be from its parabola
+    excess: Floats  # (rows of a topology,) how far a weight may be from its parabola
+    values: Padded  # (rows of a topology,)
     slopes: Floats  # (junctions,) as `Topologies.slope`
     changes: Floats  # (junctions,) A, that the offsets of those that conduct lack
     nothing: Padded  # (unknowns,) zeros

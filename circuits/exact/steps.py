@@ -20,6 +20,7 @@ from circuits.exact.diodes import (
 from circuits.exact.inputs import (
     find_charges,
     first_junction,
+    fit_soft_source,
     keeps_slopes,
     parts_agree,
     read_parts,
@@ -143,10 +144,10 @@ def _correct_middle(exact: Exact, solver: CircuitSolver, topology: int) -> int:
         volts = 0.5 * volts + 0.25 * across(exact, k, span.bulge_x)
         offset = 0.5 * (weights.first[row] + weights.last[row]) + 0.25 * weights.bulge[row]
         change, verdict = correction(exact, topology, k, volts, offset, solver.tolerance)
-        exact.excess[row], worst = offset + change, max(worst, verdict)
+        exact.values[row], worst = offset + change, max(worst, verdict)
     worst = max(worst, _correct_end(exact, solver, topology, solver.tolerance))
     for row in range(first, first + count if worst == CORRECTED else first):
-        weights.bulge[row] = 4.0 * exact.excess[row] - 2.0 * (
+        weights.bulge[row] = 4.0 * exact.values[row] - 2.0 * (
             weights.first[row] + weights.last[row]
         )
     return worst
@@ -279,8 +280,11 @@ def _read_inputs(
     ):
         return False
     for row in range(1, first + exact.topologies.conducting_count[topology]):
-        if row >= first or (row <= len(sources.kind) and sources.is_gate[row - 1]):
+        is_source, exact.excess[row] = row <= len(sources.kind), 0.0
+        if row >= first or (is_source and sources.is_gate[row - 1]):
             weights.bulge[row], weights.last[row] = 0.0, weights.first[row]
+        elif is_source and sources.is_soft[row - 1] and state.piece_end[row - 1] < end:
+            fit_soft_source(exact, solver, row - 1, end)
         elif is_brief:
             weights.bulge[row] = 0.0
         else:
@@ -305,6 +309,7 @@ def _sum_and_judge(
             first = first + weights.first[row] * shape
             bulge = bulge + weights.bulge[row] * shape
             last = last + weights.last[row] * shape
+            excess = excess + exact.excess[row] * abs(shape)
         inputs_bulge = abs(bulge)
         for row in range(inputs, inputs + 2 * exact.mode_count):
             shape = exact.shapes[first_row + row][k]

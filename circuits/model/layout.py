@@ -70,6 +70,7 @@ class Layout:
         self.stamps: list[tuple[Pair, Pair, float, bool, Element]] = []  # as given to `stamp`
         self.links: list[tuple[int, int, str, Element]] = []
         self.drivers: set[Element] = set()  # they set a voltage, so an open pin is no mistake
+        self.soft: set[Element] = set()  # see `Sources.is_soft`
         self.terms: list[Term] = []
         self.rows: dict[type[Record], list[dict[str, Any]]] = defaultdict(list)
         self.sources: list[tuple[int, list[float], int, int, Element]] = []

@@ -33,7 +33,8 @@ def next_stop(sources: Sources, switches: Switches, state: CircuitState) -> floa
     for k in range(len(sources.kind)):
         if sources.is_gate[k] and state.flips_at[k] <= state.time + resolution(state.time):
             state.flips_at[k] = _next_flip(sources, switches, state, k)
-        stop = min(stop, state.flips_at[k] if sources.is_gate[k] else state.piece_end[k])
+        if not sources.is_soft[k]:
+            stop = min(stop, state.flips_at[k] if sources.is_gate[k] else state.piece_end[k])
     return stop
 
 

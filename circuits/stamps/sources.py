@@ -19,6 +19,9 @@ class Sources(Record):
     sink: Indices  # the row that it is taken from
     curved: Indices  # the sines and the exponentials
     is_gate: Flags  # see `gates.py`
+    # A piecewise-linear source is soft if it stands for a smooth curve. Its corners are then no
+    # edges, and an exact step may pass them (see `exact/inputs.py`).
+    is_soft: Flags
     first: Indices  # (sources + 1,) into `numbers`
     numbers: Floats  # as `Waveform.numbers` gives them
     scale: float  # 1, but for source stepping
@@ -48,16 +51,23 @@ def _pulse_piece(numbers: Floats, time: float) -> Piece:
     return start, finish, low, 0.0
 
 
-@kernel
-def _piecewise_piece(numbers: Floats, time: float) -> Piece:
-    count = len(numbers) >> 1
-    low, high = -1, count  # times[low] <= time < times[high]
+@inline_kernel
+def corner_after(numbers: Floats, time: float) -> int:
+    """Return the number of a piecewise-linear source's first corner after `time`."""
+    low, high = -1, len(numbers) >> 1  # times[low] <= time < times[high]
     while high - low > 1:
         middle = (low + high) >> 1
         if numbers[middle] <= time:
             low = middle
         else:
             high = middle
+    return high
+
+
+@kernel
+def _piecewise_piece(numbers: Floats, time: float) -> Piece:
+    count, high = len(numbers) >> 1, corner_after(numbers, time)
+    low = high - 1
     if low < 0:
         return 0.0, numbers[0], numbers[count], 0.0
     if high == count:
@@ -124,7 +134,7 @@ def is_leap(first: float, last: float, following: float) -> bool:
 
 @kernel
 def turn_corners(sources: Sources, state: CircuitState, time: float) -> float:
-    """Move each source on to the piece that holds `time`; return the next corner of any.
+    """Move each source on to the piece that holds `time`; return the next edge of any.
 
     A source whose level steps at the corner sets `state.jump`.
     """
@@ -135,14 +145,24 @@ def turn_corners(sources: Sources, state: CircuitState, time: float) -> float:
                 state.piece_end[k] - state.piece_start[k]
             )
             start, end, value, slope = piece_at(sources, k, time)
-            state.jump |= is_leap(state.piece_value[k], before, value)
-            state.at_break |= not sources.is_gate[k]
+            if not sources.is_soft[k]:
+                state.jump |= is_leap(state.piece_value[k], before, value)
+                state.at_break |= not sources.is_gate[k]
             state.piece_start[k] = start
             state.piece_end[k] = max(end, time + resolution(time))
             state.piece_value[k] = value
             state.piece_slope[k] = slope
-        corner = min(corner, state.piece_end[k])
+        if not sources.is_soft[k]:
+            corner = min(corner, state.piece_end[k])
     return corner
+
+
+@inline_kernel
+def next_soft_corner(sources: Sources, state: CircuitState, latest: float) -> float:
+    for k in range(len(sources.kind)):
+        if sources.is_soft[k] and state.piece_end[k] + resolution(latest) < latest:
+            latest = state.piece_end[k]
+    return latest
 
 
 @inline_kernel

@@ -14,6 +14,7 @@ from circuits.devices.tables import build_devices
 from circuits.expressions.machine import Formulas
 from circuits.lu.ordering import analyse
 from circuits.model.groups import groups_both_ways
+from circuits.model.element import Element
 from circuits.model.layout import SOURCE, Layout, Term
 from circuits.model.logic import CircuitView, Clock
 from circuits.model.pattern import Pattern, linear_keys
@@ -118,6 +119,7 @@ def load_sources(solver: CircuitSolver, layout: Layout) -> None:
     solver.gates = _find_gates(layout, solver.switches)
     solver.sources = Sources(
         kind=kinds,
+        is_soft=[owner in layout.soft for *_, owner in layout.sources],
         is_gate=np.isin(np.arange(len(kinds)), solver.gates.source),
         source=sources,
         sink=sinks,
@@ -150,13 +152,13 @@ def _find_gates(layout: Layout, switches: Switches) -> Gates:
         for source, (plus, minus), sense in driven
         for tip, base, sign in ((plus, minus, sense), (minus, plus, -sense))
         if source >= 0 and layout.sources[source][0] in (PULSE, PIECEWISE)
-        if tip and len(users[tip]) == 1 and not _is_modulated(layout, source)
+        if tip and len(users[tip]) == 1 and _is_plain(layout, layout.sources[source][-1])
     }
     return from_rows(Gates, list(rows.values()))
 
 
-def _is_modulated(layout: Layout, source: int) -> bool:
-    return any(term.owner is layout.sources[source][-1] for term in layout.terms)
+def _is_plain(layout: Layout, source: Element) -> bool:
+    return source not in layout.soft and all(term.owner is not source for term in layout.terms)
 
 
 def check_same_shape(old: Layout, new: Layout, guard_room: int) -> None:

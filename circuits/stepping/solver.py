@@ -26,7 +26,8 @@ UNLINKED = 1  # in place of an address
 EXACT_STEP, EXACT_JUMP = range(2)
 FACTOR_ONLY = -1  # as `max_iterations`
 GAMMA = 1.0 - math.sqrt(0.5)  # where in a step its first stage is
-AT_STAGE, AT_END, AT_JUMP, AT_POINT, AT_PUBLISHED = range(5)  # when the meter is called
+# When the meter is called. A point of a span has been published; a span is dropped before its end.
+AT_STAGE, AT_END, AT_JUMP, AT_POINT, AT_PUBLISHED, AT_DROPPED = range(6)
 
 
 class Span(Record):

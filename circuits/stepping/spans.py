@@ -18,7 +18,7 @@ from circuits.stamps.gates import set_tips
 from circuits.stamps.sources import stamp_sources, turn_corners
 from circuits.stamps.switching import note_switch_currents
 from circuits.stamps.terms import along_line
-from circuits.stepping.solver import AT_JUMP, AT_POINT, GAMMA, CircuitSolver, Span, add_charges
+from circuits.stepping.solver import AT_DROPPED, AT_JUMP, AT_POINT, GAMMA, CircuitSolver, Span, add_charges
 from circuits.stepping.stages import meter
 
 FUSED_MULTIPLY_ADD = True
@@ -61,6 +61,8 @@ def is_spanning(solver: CircuitSolver) -> bool:
     is_changed = state.jump or state.commanded or state.at_break or solver.terms.restart
     if not is_changed and latest + resolution(latest) >= span.end:
         return True
+    if span.start < state.time < span.end:  # else the run has been wound back to an earlier one
+        meter(solver, AT_DROPPED)
     state.jump, state.is_between = True, False
     span.is_open, state.span_rest = False, REST
     return False
@@ -91,7 +93,6 @@ def show_point(solver: CircuitSolver) -> bool:
     if solver.needs_flows:
         _follow_flows(solver)
     solver.last_point = AT_POINT
-    meter(solver, AT_POINT)
     return is_last
 
 

@@ -7,7 +7,7 @@ from circuits.model.state import CircuitState, resolution, shortest_step
 from circuits.stamps.gates import next_stop
 from circuits.stamps.guards import SAME_EVENT, aim_at, guards_share, settle_guards, survey
 from circuits.stamps.hook_stamps import run_pre_steps
-from circuits.stamps.sources import turn_corners
+from circuits.stamps.sources import next_soft_corner, turn_corners
 from circuits.stamps.switching import (
     flip_switches,
     next_driven_crossing,
@@ -19,6 +19,7 @@ from circuits.stepping.judging import judge
 from circuits.stepping.jumps import jump, pass_instant, step_over
 from circuits.stepping.scales import rescale
 from circuits.stepping.solver import (
+    AT_POINT,
     AT_PUBLISHED,
     CHATTER,
     EXACT_STEP,
@@ -70,7 +71,7 @@ def take_step(solver: CircuitSolver) -> int:
         return status
     if not run_pre_steps(solver.hooks):
         return HOOK_RAISED
-    meter(solver, AT_PUBLISHED)
+    meter(solver, AT_POINT if solver.last_point == AT_POINT else AT_PUBLISHED)
     return OK
 
 
@@ -126,7 +127,8 @@ def _controlled_step(solver: CircuitSolver) -> int:
     horizon = _horizon(solver, _next_edge(solver))
     if solver.exact_rest == 0 and solver.exact == UNLINKED:
         return NEEDS_CODE
-    if state.commanded and pass_instant(solver, horizon, shortest):
+    nearest = next_soft_corner(solver.sources, state, horizon)
+    if state.commanded and pass_instant(solver, nearest, shortest):
         return OK
     if not (state.jump or state.commanded):
         solver.guards.holds = True
@@ -134,10 +136,10 @@ def _controlled_step(solver: CircuitSolver) -> int:
         solver.guards.holds = False
         if status != NOT_TAKEN:
             return status
-    status = jump(solver, horizon, shortest)
+    status = jump(solver, nearest, shortest)
     solver.exact_rest -= solver.exact_rest > 0
     if status == NO_CONVERGENCE and solver.may_coarsen and solver.terms.moved >= 0:
-        return step_over(solver, horizon)
+        return step_over(solver, nearest)
     return status
 
 
@@ -145,12 +147,11 @@ def _controlled_step(solver: CircuitSolver) -> int:
 def _longest_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
     """Where points may be read off a span, pass the corners of gates, and try an exact step."""
     state, sources = solver.state, solver.sources
-    if solver.records_flows or state.span_rest > 0 or state.time < sources.startup:
-        return _smooth_step(solver, horizon, shortest)
-    if len(solver.gates.source) > 0:
+    may_span = not solver.records_flows and state.span_rest == 0 and state.time >= sources.startup
+    if may_span and len(solver.gates.source) > 0:
         stop = _next_request(state, next_stop(sources, solver.switches, state))
         horizon = _horizon(solver, stop)
-    if solver.exact_rest == 0 and (state.topology > 0 or state.since_jump == 0):
+    if may_span and solver.exact_rest == 0 and (state.topology > 0 or state.since_jump == 0):
         solver.trial_time = horizon
         status = try_exact(solver, EXACT_STEP)
         if status == OK:
@@ -161,7 +162,7 @@ def _longest_step(solver: CircuitSolver, horizon: float, shortest: float) -> int
     state.at_break |= (
         state.topology > 0 and state.since_jump > 0
     )  # its rates are only roughly known
-    return _smooth_step(solver, horizon, shortest)
+    return _smooth_step(solver, next_soft_corner(sources, state, horizon), shortest)
 
 
 @kernel

@@ -15,6 +15,7 @@ from _cosim.records.native import blocks, inline_kernel, kernel, larger, largest
 from _cosim.records.record import Floats, Floats2D, Indices, Ints, Padded, Record
 from circuits.stamps.switching import conductance_of
 from circuits.stepping.solver import (
+    AT_DROPPED,
     AT_END,
     AT_JUMP,
     AT_POINT,
@@ -128,10 +129,9 @@ def _draw_lines(m: CircuitMeter, step: float, has_stage: bool) -> None:
 
 
 @kernel
-def _sum_ports(m: CircuitMeter, since: float, until: float) -> None:
-    """Take in the energy between two shares of the step."""
-    width, late = until - since, 0.5 * (since + until - 1.0)
-    spread = width * width * (1.0 / 12.0)
+def _sum_ports(m: CircuitMeter, width: float, is_span: bool) -> None:
+    """Take in the energy up to a share of the step."""
+    late, spread = 0.5 * (width - 1.0), width * width * (1.0 / 12.0)
     for k in blocks(0, len(m.plus)):
         rise, change = m.rise[k], m.change[k]
         power = (m.mean[k] + late * rise) * (m.moved[k] + late * change) + spread * rise * change
@@ -139,6 +139,8 @@ def _sum_ports(m: CircuitMeter, since: float, until: float) -> None:
         m.last_charge[k] += width * (m.displaced[k] + late * m.displaced_change[k])
         m.energy[k] += gained
         m.turnover[k] += abs(gained)
+        if is_span:
+            m.spanned[k] += abs(gained)
     for part in range(len(m.part_turnover)):
         joules = 0.0
         for port in range(m.first_port[part], m.first_port[part + 1]):
@@ -193,17 +195,16 @@ def _is_idle_instant(solver: CircuitSolver, step: float) -> bool:
 def meter_circuit(m: CircuitMeter, solver: CircuitSolver) -> int:
     """The entry point, which the solver calls at each stage of a step and after `pre_step`."""
     task, state = solver.meter_task, solver.state
-    if task == AT_PUBLISHED:
-        keep_books(m.books, state.time, m.step, 0.5)
-        m.step = 0.0  # the instant after a command has no solve, and so no call before this
-        return 0
     span = solver.span
     if task == AT_POINT:
         m.step = (span.until - span.since) * (span.end - span.start)
         _sum_windings(m, solver, state.x, span.since, span.until)
-        _sum_ports(m, span.since, span.until)
-        for block in blocks(0, len(m.plus)):
-            m.spanned[block] += abs(m.gained[block])
+    if task == AT_POINT or task == AT_PUBLISHED:
+        keep_books(m.books, state.time, m.step, 0.5)
+        m.step = 0.0  # the instant after a command has no solve, and so no call before this
+    if task == AT_DROPPED or (task == AT_POINT and not span.is_open):
+        _sum_ports(m, (state.time - span.start) / (span.end - span.start), True)
+    if task in (AT_POINT, AT_PUBLISHED, AT_DROPPED):
         return 0
     x, for_charges = m.unknowns, m.unknowns[len(m.unknowns) >> 1 :]
     solved = state.x if task == AT_REST else solver.x
@@ -230,7 +231,7 @@ def meter_circuit(m: CircuitMeter, solver: CircuitSolver) -> int:
         _draw_lines(m, m.step + m.skipped, task == AT_END)
         m.skipped = 0.0
         if is_whole:
-            _sum_ports(m, 0.0, 1.0)
+            _sum_ports(m, 1.0, False)
     if task == AT_JUMP:
         for k in range(len(m.store_size)):
             plus, minus = m.store_plus[k], m.store_minus[k]

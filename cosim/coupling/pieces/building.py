@@ -15,6 +15,7 @@ from circuits.exact.build import link_exact
 from circuits.exact.records import Exact
 from circuits.lu.ordering import reserve
 from circuits.model.element import Element
+from circuits.model.layout import Layout
 from circuits.model.logic import WATCHED_FLOOR
 from circuits.model.waveforms import PiecewiseLinear
 from circuits.stamps.feeds import Feeds
@@ -42,6 +43,14 @@ from cosim.coupling.tape import Tape
 _FIRST_PERIODS = 8  # of a run, which are not worth a cut
 _MOST_POINTS = 1000  # of a piece in one period; the hub may have this, and a tenth for each piece
 _MOST_TOLD = 128  # points of a told voltage in one period
+
+
+class _Told(VoltageSource):
+    """The voltage that a piece is told."""
+
+    def _place(self, layout: Layout) -> None:
+        super()._place(layout)
+        layout.soft.add(self)
 
 
 class Meters(NamedTuple):
@@ -93,7 +102,7 @@ class Pieces:
         ports = [
             CurrentSource(f"I<{node}>", "0", node, wave)
             if is_hub
-            else VoltageSource(f"V<{node}>", node, "0", wave)
+            else _Told(f"V<{node}>", node, "0", wave)
             for node in share.ports
         ]
         engine = self._whole.engine_for([*share.elements, *ports])

@@ -170,7 +170,6 @@ def _load_ports(piece: Piece, stretch: Stretch) -> None:
             _sum_up(stretch, node, piece.lane.solver.tolerance)
         write_wave(stretch.waves, wave_of(node, DRAWN if piece.is_hub else TOLD), numbers)
         state.piece_end[k] = min(state.piece_end[k], stretch.start)
-        state.flips_at[k] = -1.0
         restart(stretch.waves, wave_of(node, ANSWER), stretch.start, state.x[piece.answer[port]])
         piece.moved[port] = 0.0
 
