@@ -26,7 +26,8 @@ def build_exact(solver: CircuitSolver, layout: Layout) -> Exact | None:
     solver.exact, solver.exact_rest = UNLINKED, NEVER
     if not (is_linear and is_small and has_edges):
         return None
-    exact = Exact(topologies=Topologies(), spectrum=Spectrum(), weights=Course(), forcing=Course())
+    exact = Exact(topologies=Topologies(), spectrum=Spectrum())
+    exact.weights, exact.forcing, exact.soft = Course(), Course(), Course()
     forget_topologies(exact, layout)
     solver.exact_record, solver.exact_rest = address_of(exact), _FIRST_REST
     return exact
@@ -66,9 +67,10 @@ def _make_room(exact: Exact, solver: CircuitSolver, modes: int) -> None:
     with_zeros(exact, len(solver.entry_row), "capacitance")
     with_zeros(exact, modes, "state_row modes scale")
     with_zeros(exact, junctions, "slopes changes")
-    with_zeros(exact, size, "nothing per_error")
+    with_zeros(exact, size, "nothing")
+    with_zeros(exact.soft, len(solver.sources.kind), "bulge last")
     with_zeros(exact, most, "excess values")
     with_zeros(exact.weights, most, "first bulge last")
     with_zeros(exact.forcing, 2 * modes, "first bulge last")
     exact.weights.first[0] = exact.weights.last[0] = 1.0
-    exact.room = np.full(size, math.inf)
+    exact.room, exact.per_error = np.full(size, math.inf), np.full(size, 1e100)

@@ -6,7 +6,7 @@ from circuits.exact.records import Exact
 from circuits.exact.topologies import has_stamps
 from circuits.stamps.feeds import write_feeds
 from circuits.stamps.hook_stamps import stamp_hooks
-from circuits.stamps.sources import corner_after, stamp_sources
+from circuits.stamps.sources import stamp_sources
 from circuits.stepping.solver import CircuitSolver
 
 
@@ -21,29 +21,6 @@ def read_sources(solver: CircuitSolver, time: float, values: Floats) -> None:
     stamp_sources(solver.sources, solver.state, time, solver.right)
     for k in range(len(solver.sources.kind)):
         values[1 + k] = solver.state.source_value[k]
-
-
-@kernel
-def fit_soft_source(exact: Exact, solver: CircuitSolver, k: int, end: float) -> None:
-    """Give a source whose corners a step passes the parabola that has its ends and its mean."""
-    sources, weights, start, row = solver.sources, exact.weights, solver.state.time, 1 + k
-    numbers = sources.numbers[sources.first[k] : sources.first[k + 1]]
-    count, first_corner = len(numbers) >> 1, corner_after(numbers, start)
-    time, level, area, corner = start, weights.first[row], 0.0, first_corner
-    while corner < count and numbers[corner] < end:
-        area += 0.5 * (numbers[corner] - time) * (level + numbers[count + corner])
-        time, level = numbers[corner], numbers[count + corner]
-        corner += 1
-    first, last, per_step = weights.first[row], level, 1.0 / (end - start)
-    if corner < count:
-        last += (numbers[count + corner] - level) * (end - time) / (numbers[corner] - time)
-    area += 0.5 * (end - time) * (level + last)
-    bulge, excess = 6.0 * area * per_step - 3.0 * (first + last), 0.0
-    for passed in range(first_corner, corner):
-        u = (numbers[passed] - start) * per_step
-        fitted = u * last + (1.0 - u) * (first + u * bulge)
-        excess = max(excess, abs(numbers[count + passed] - fitted))
-    weights.bulge[row], weights.last[row], exact.excess[row] = bulge, last, excess
 
 
 @kernel

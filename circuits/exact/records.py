@@ -106,13 +106,14 @@ class Exact(Record):
     # Workspace.
     weights: Course  # (rows of a topology,)
     forcing: Course  # (2 modes,)
+    soft: Course  # (sources,)
     modes: Complexes  # at the start of the step
-    excess: Floats  # (rows of a topology,) how far a weight may be from its parabola
+    excess: Floats  # (rows of a topology,) how far a mode's weight may be from its parabola
     values: Padded  # (rows of a topology,)
     slopes: Floats  # (junctions,) as `Topologies.slope`
     changes: Floats  # (junctions,) A, that the offsets of those that conduct lack
     nothing: Padded  # (unknowns,) zeros
     room: Padded  # (unknowns,) the error that a charge allows in each; else infinite
-    per_error: Padded  # (unknowns,) 1 / the error that is allowed
+    per_error: Padded  # (unknowns,) 1 / the error that the last step was allowed
     scale: Floats  # (modes,) the root of each charge's capacitance
     responses: Floats2D  # (modes, unknowns) to each charge

@@ -20,7 +20,6 @@ from circuits.exact.diodes import (
 from circuits.exact.inputs import (
     find_charges,
     first_junction,
-    fit_soft_source,
     keeps_slopes,
     parts_agree,
     read_parts,
@@ -29,9 +28,10 @@ from circuits.exact.inputs import (
 )
 from circuits.exact.motion import jump_modes, note_modes, step_modes
 from circuits.exact.records import Exact
+from circuits.exact.soft import fit_soft_sources
 from circuits.exact.topologies import find_topology, guess_topology
 from circuits.model.state import shortest_step
-from circuits.stamps.guards import SAME_EVENT, aim_at, flips_none, guards_share, survey
+from circuits.stamps.guards import SAME_EVENT, aim_at, guards_share, survey
 from circuits.stamps.switching import next_driven_crossing, read_controls
 from circuits.stepping.judging import LEAST_SWING
 from circuits.stepping.solver import (
@@ -96,11 +96,9 @@ def _jump(exact: Exact, solver: CircuitSolver) -> bool:
     solver.iterations += 1
     if verdict != ON_LINE or not stay_off(exact, topology, solver.x, exact.nothing, solver.x):
         return False
-    read_controls(solver.switches, solver.x, solver.guards.level)
-    if not (
-        flips_none(solver.guards, state) and parts_agree(exact, solver, topology, solver.trial_time)
-    ):
+    if not parts_agree(exact, solver, topology, solver.trial_time):
         return False
+    read_controls(solver.switches, solver.x, solver.guards.level)
     set_lines(exact, solver, topology)
     for number in range(count):
         k = topologies.conducting[topology, number]
@@ -165,6 +163,7 @@ def _step(exact: Exact, solver: CircuitSolver) -> bool:
     step, failures = _first_try(solver, horizon, longest), 0
     while failures < _MOST_TRIES:
         end = horizon if state.time + step * (1.0 + SAME_EVENT) >= horizon else state.time + step
+        end = fit_soft_sources(exact, solver, topology, end)
         step = end - state.time
         error, bend = _solve(exact, solver, topology, end)
         if error != error:
@@ -280,11 +279,11 @@ def _read_inputs(
     ):
         return False
     for row in range(1, first + exact.topologies.conducting_count[topology]):
-        is_source, exact.excess[row] = row <= len(sources.kind), 0.0
+        is_source = row <= len(sources.kind)
         if row >= first or (is_source and sources.is_gate[row - 1]):
             weights.bulge[row], weights.last[row] = 0.0, weights.first[row]
-        elif is_source and sources.is_soft[row - 1] and state.piece_end[row - 1] < end:
-            fit_soft_source(exact, solver, row - 1, end)
+        elif is_source and sources.is_soft[row - 1]:
+            weights.bulge[row], weights.last[row] = exact.soft.bulge[row - 1], exact.soft.last[row - 1]
         elif is_brief:
             weights.bulge[row] = 0.0
         else:
@@ -309,7 +308,6 @@ def _sum_and_judge(
             first = first + weights.first[row] * shape
             bulge = bulge + weights.bulge[row] * shape
             last = last + weights.last[row] * shape
-            excess = excess + exact.excess[row] * abs(shape)
         inputs_bulge = abs(bulge)
         for row in range(inputs, inputs + 2 * exact.mode_count):
             shape = exact.shapes[first_row + row][k]

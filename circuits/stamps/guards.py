@@ -121,12 +121,3 @@ def guards_share(guards: Guards, step: float, shortest: float) -> float:
         crossing = guards.crossing if guards.is_sure else max(guards.crossing, 0.1)
         share = min(share, aim_at(crossing, step, shortest) / step)
     return min(share, 1.0)
-
-
-@inline_kernel
-def flips_none(guards: Guards, state: CircuitState) -> bool:
-    """Say whether every trial level is within its bounds."""
-    is_within = True
-    for k in range(guards.count):
-        is_within &= state.guard_low[k] <= guards.level[k] <= state.guard_high[k]
-    return is_within

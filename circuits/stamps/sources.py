@@ -20,7 +20,7 @@ class Sources(Record):
     curved: Indices  # the sines and the exponentials
     is_gate: Flags  # see `gates.py`
     # A piecewise-linear source is soft if it stands for a smooth curve. Its corners are then no
-    # edges, and an exact step may pass them (see `exact/inputs.py`).
+    # edges, and an exact step may pass them (see `exact/soft.py`).
     is_soft: Flags
     first: Indices  # (sources + 1,) into `numbers`
     numbers: Floats  # as `Waveform.numbers` gives them

@@ -7,6 +7,7 @@ next step must then find the watched unknowns in line with where they were.
 """
 
 from _cosim.records.native import blocks, kernel, larger, largest, zero_block
+from circuits.stamps.switching import flip_switches
 from circuits.stepping.solver import (
     AT_JUMP,
     CHATTER,
@@ -39,7 +40,7 @@ def jump(solver: CircuitSolver, horizon: float, shortest: float) -> int:
         solver.trial_time = end
         is_cached = solver.exact_rest == 0 and not solver.records_flows
         status = try_exact(solver, EXACT_JUMP) if is_cached else NOT_TAKEN
-        if status == NOT_TAKEN:
+        if status == NOT_TAKEN or flip_switches(solver.switches, state, solver.x) >= 0:
             begin(solver)
             status = settle(solver)
         if status == HOOK_RAISED or status == NEEDS_MEMORY or status == CHATTER:

@@ -42,7 +42,7 @@ def newton(solver: CircuitSolver) -> int:
         return HOOK_RAISED
     if terms.restart:
         _evaluate_terms(solver)
-        terms.restart = False
+        terms.restart, solver.state.topology = False, 0
     iterations, hooks.is_cycling = 0, False
     marked = last = 0.0  # the size of the solution, at iteration 2, 4, 8... and at the last
     while True:

@@ -171,10 +171,9 @@ def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
     state, guards = solver.state, solver.guards
     step, aimed, most = _first_try(solver, horizon, shortest)
     is_sliver = shortest < step < _SLIVER * min(state.step, state.typical_step)
-    is_sliver &= state.time + 0.9999 * step < solver.span.corner
     if is_sliver and guards.are_straight and not state.may_have_jumped:
         end = min(state.time + step, horizon) if aimed else _fit(state.time, step, horizon)
-        status = _sliver(solver, end, shortest)
+        status = NOT_TAKEN if _passes_corner(solver, end) else _sliver(solver, end, shortest)
         if status != NOT_TAKEN:
             return status
     failures, earlier_error = 0, math.inf
@@ -234,12 +233,17 @@ def _take(solver: CircuitSolver, end: float, error: float) -> int:
     state.step = min(proposal, max(4.0 * step, state.step))
     for_error = math.sqrt(error) / _SAFETY if solver.is_smooth else 1.0
     points = math.ceil(max(step / solver.spacing - 1e-3, for_error))
-    if points == 1 and end <= solver.span.corner + resolution(end):
+    if points == 1 and not _passes_corner(solver, end):
         accept(solver, end, GAMMA * step, True)
         return _pass_guards(solver, step)
     plan_span(solver, end, step / points)
     accept(solver, end, GAMMA * step, True)
     return _next_point(solver)
+
+
+@inline_kernel
+def _passes_corner(solver: CircuitSolver, end: float) -> bool:
+    return end > solver.span.corner + resolution(end)
 
 
 @inline_kernel
