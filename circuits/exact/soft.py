@@ -15,7 +15,7 @@ _OFF, _BENT = 0.5, 0.8  # of the error allowed, by which it may be off the parab
 
 @inline_kernel
 def fit_soft_sources(exact: Exact, solver: CircuitSolver, topology: int, end: float) -> float:
-    """Return the end of a step, no later than `end`, and note their parabolas up to it in `soft`."""
+    """Return the end of a step, no later than `end`; and put their parabolas in `soft`."""
     sources, k = solver.sources, 0
     while k < len(sources.kind):
         sooner = _fit(exact, solver, topology, k, end) if sources.is_soft[k] else end

@@ -283,7 +283,10 @@ def _read_inputs(
         if row >= first or (is_source and sources.is_gate[row - 1]):
             weights.bulge[row], weights.last[row] = 0.0, weights.first[row]
         elif is_source and sources.is_soft[row - 1]:
-            weights.bulge[row], weights.last[row] = exact.soft.bulge[row - 1], exact.soft.last[row - 1]
+            weights.bulge[row], weights.last[row] = (
+                exact.soft.bulge[row - 1],
+                exact.soft.last[row - 1],
+            )
         elif is_brief:
             weights.bulge[row] = 0.0
         else:

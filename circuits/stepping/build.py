@@ -13,8 +13,8 @@ from _cosim.records.record import address_of, from_rows, pack, whole_blocks, wit
 from circuits.devices.tables import build_devices
 from circuits.expressions.machine import Formulas
 from circuits.lu.ordering import analyse
-from circuits.model.groups import groups_both_ways
 from circuits.model.element import Element
+from circuits.model.groups import groups_both_ways
 from circuits.model.layout import SOURCE, Layout, Term
 from circuits.model.logic import CircuitView, Clock
 from circuits.model.pattern import Pattern, linear_keys

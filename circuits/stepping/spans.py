@@ -18,7 +18,15 @@ from circuits.stamps.gates import set_tips
 from circuits.stamps.sources import stamp_sources, turn_corners
 from circuits.stamps.switching import note_switch_currents
 from circuits.stamps.terms import along_line
-from circuits.stepping.solver import AT_DROPPED, AT_JUMP, AT_POINT, GAMMA, CircuitSolver, Span, add_charges
+from circuits.stepping.solver import (
+    AT_DROPPED,
+    AT_JUMP,
+    AT_POINT,
+    GAMMA,
+    CircuitSolver,
+    Span,
+    add_charges,
+)
 from circuits.stepping.stages import meter
 
 FUSED_MULTIPLY_ADD = True
