@@ -2,12 +2,12 @@
 
 from _cosim.records.native import blocks, inline_kernel, kernel, peek
 from _cosim.records.record import Floats
-from circuits.exact.records import Exact
+from circuits.exact.records import Course, Exact
 from circuits.exact.topologies import has_stamps
 from circuits.stamps.feeds import write_feeds
 from circuits.stamps.hook_stamps import stamp_hooks
 from circuits.stamps.sources import stamp_sources
-from circuits.stepping.solver import CircuitSolver
+from circuits.stepping.solver import MEAN_SHARE, CircuitSolver
 
 
 @inline_kernel
@@ -85,17 +85,20 @@ def find_charges(
 
 
 @inline_kernel
-def show_inputs(exact: Exact, solver: CircuitSolver, topology: int, u: float) -> None:
-    """Give the sources, the parts' offsets and the diodes' lines their values within a step."""
-    state, hooks, weights, values = solver.state, solver.hooks, exact.weights, exact.values
-    sources, first = len(solver.sources.kind), first_junction(exact, solver)
-    count = exact.topologies.conducting_count[topology]
-    for k in blocks(0, first + count):
-        values[k] = u * weights.last[k] + (1.0 - u) * (weights.first[k] + u * weights.bulge[k])
-    for index in range(sources):
-        state.source_value[index] = values[1 + index]
-    for index in range(exact.offset_count):
-        hooks.held[hooks.used_offsets[index]] = values[1 + sources + index]
-    for index in range(count):
-        term = exact.junctions.term[exact.topologies.conducting[topology, index]]
-        state.offset[term] = values[first + index]
+def show_inputs(exact: Exact, solver: CircuitSolver, u: float, charge_share: float) -> None:
+    """Give the sources and the parts' offsets their values at u, as the meter wants them.
+
+    That is on the line with their mean and their change; or with this share of a charge's bulge.
+    """
+    hooks, weights, sources = solver.hooks, exact.weights, len(solver.sources.kind)
+    for k in range(sources):
+        solver.state.source_value[k] = on_line(weights, 1 + k, u, MEAN_SHARE)
+    for k in range(exact.offset_count):
+        stamp = hooks.used_offsets[k]
+        share = charge_share if 2 * hooks.target[stamp] >= len(solver.offsets) else MEAN_SHARE
+        hooks.held[stamp] = on_line(weights, 1 + sources + k, u, share)
+
+
+@inline_kernel
+def on_line(course: Course, k: int, u: float, share: float) -> float:
+    return u * course.last[k] + (1.0 - u) * course.first[k] + share * course.bulge[k]

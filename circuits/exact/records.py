@@ -109,7 +109,7 @@ class Exact(Record):
     soft: Course  # (sources,)
     modes: Complexes  # at the start of the step
     excess: Floats  # (rows of a topology,) how far a mode's weight may be from its parabola
-    values: Padded  # (rows of a topology,)
+    values: Floats  # (rows of a topology,)
     slopes: Floats  # (junctions,) as `Topologies.slope`
     changes: Floats  # (junctions,) A, that the offsets of those that conduct lack
     nothing: Padded  # (unknowns,) zeros

@@ -21,6 +21,7 @@ from circuits.exact.inputs import (
     find_charges,
     first_junction,
     keeps_slopes,
+    on_line,
     parts_agree,
     read_parts,
     read_sources,
@@ -38,7 +39,9 @@ from circuits.stepping.solver import (
     AT_STAGE,
     EXACT_JUMP,
     GAMMA,
+    MEAN_SHARE,
     NOT_TAKEN,
+    STAGE_SHARE,
     OK,
     CircuitSolver,
 )
@@ -372,36 +375,47 @@ def _learn(exact: Exact, solver: CircuitSolver, topology: int, longest: float, s
 
 @inline_kernel
 def _finish(exact: Exact, solver: CircuitSolver, topology: int, end: float, bend: float) -> bool:
-    """Leave the solver as after a refined step, whose first stage the meter is shown."""
+    """Leave the solver as after a refined step that is to be shown as a span."""
     state, span, weights = solver.state, solver.span, exact.weights
     step, first = end - state.time, first_junction(exact, solver)
     points = math.ceil(max(step / solver.spacing - 1e-3, math.sqrt(bend), 1.0))
     open_span(span, state.time, end, step / points)
     state.step = min(step / math.sqrt(bend + 1e-12), max(4.0 * step, state.step))
     solver.alpha, solver.trial_time, state.bending = 1.0 / step, end, 0.0
+    solver.is_refined, solver.bend_share, solver.topology = True, 1.0, topology
     find_charges(exact, solver, span.end_x, weights.last, solver.charge)
     find_charges(exact, solver, span.bulge_x, weights.bulge, span.bulge_charge)
-    read_lines(exact, solver, span.start_x, state.settled_value)
     if solver.meter != 0:
-        show_inputs(exact, solver, topology, GAMMA)
-        read_lines(exact, solver, solver.stage_x, state.value)
-        for k in blocks(0, len(state.x)):
-            solver.x[k] = solver.stage_x[k]
-        for k in blocks(0, len(state.value)):
-            solver.stage_value[k] = state.value[k]
-        meter(solver, AT_STAGE)
+        _show_stage(exact, solver, topology)
     for k in blocks(0, len(state.x)):
         state.x[k], solver.x[k] = span.start_x[k], span.end_x[k]
         span.start_charge[k] = state.charge[k]
         solver.history[k] = state.charge[k] + span.bulge_charge[k]
         solver.shift[k] = solver.flow_shift[k] = 0.0
-    show_inputs(exact, solver, topology, 1.0)
-    read_lines(exact, solver, solver.x, state.value)
-    for k in blocks(0, len(state.value) * solver.needs_flows):
+    for k in blocks(0, len(state.value)):
         span.start_offset[k] = span.bulge_offset[k] = 0.0
-    for number in range(exact.topologies.conducting_count[topology] * solver.needs_flows):
-        term = exact.junctions.term[exact.topologies.conducting[topology, number]]
-        span.start_offset[term] = weights.first[first + number] - weights.last[first + number]
-        span.bulge_offset[term] = weights.bulge[first + number]
-    solver.is_refined, solver.bend_share, solver.topology = True, 1.0 / 3.0, topology
+    for number in range(exact.topologies.conducting_count[topology]):
+        term, row = exact.junctions.term[exact.topologies.conducting[topology, number]], first + number
+        state.offset[term], span.bulge_offset[term] = weights.last[row], weights.bulge[row]
+        span.start_offset[term] = weights.first[row] - weights.last[row]
+    read_lines(exact, solver, solver.x, state.value)
     return True
+
+
+@inline_kernel
+def _show_stage(exact: Exact, solver: CircuitSolver, topology: int) -> None:
+    """Show the meter a first stage, on the lines that have the step's means and its changes."""
+    state, span, first = solver.state, solver.span, first_junction(exact, solver)
+    read_lines(exact, solver, span.start_x, state.settled_value)
+    for k in blocks(0, len(state.x)):
+        line = GAMMA * span.end_x[k] + (1.0 - GAMMA) * span.start_x[k]
+        solver.x[k] = solver.stage_x[k] = line + MEAN_SHARE * span.bulge_x[k]
+    for number in range(exact.topologies.conducting_count[topology]):
+        term = exact.junctions.term[exact.topologies.conducting[topology, number]]
+        state.offset[term] = on_line(exact.weights, first + number, GAMMA, MEAN_SHARE)
+    read_lines(exact, solver, solver.stage_x, state.value)
+    for k in blocks(0, len(state.value)):
+        solver.stage_value[k] = state.value[k]
+    show_inputs(exact, solver, GAMMA, STAGE_SHARE)
+    meter(solver, AT_STAGE)
+    show_inputs(exact, solver, 1.0, 0.0)

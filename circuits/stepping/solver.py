@@ -26,6 +26,8 @@ UNLINKED = 1  # in place of an address
 EXACT_STEP, EXACT_JUMP = range(2)
 FACTOR_ONLY = -1  # as `max_iterations`
 GAMMA = 1.0 - math.sqrt(0.5)  # where in a step its first stage is
+# Shares of a parabola's bulge: its mean; and what a first stage makes of it in a charge.
+MEAN_SHARE, STAGE_SHARE = 1.0 / 6.0, 2.0 * GAMMA**2 * (1.0 - GAMMA)
 # When the meter is called. A point of a span has been published; a span is dropped before its end.
 AT_STAGE, AT_END, AT_JUMP, AT_POINT, AT_PUBLISHED, AT_DROPPED = range(6)
 

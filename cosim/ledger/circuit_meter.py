@@ -22,6 +22,8 @@ from circuits.stepping.solver import (
     AT_PUBLISHED,
     AT_STAGE,
     GAMMA,
+    MEAN_SHARE,
+    STAGE_SHARE,
     CircuitSolver,
 )
 from cosim.ledger.books import Books, keep_books
@@ -210,6 +212,9 @@ def meter_circuit(m: CircuitMeter, solver: CircuitSolver) -> int:
     solved = state.x if task == AT_REST else solver.x
     for block in blocks(0, len(solved)):
         x[block] = for_charges[block] = solved[block]
+    if task == AT_STAGE and solver.topology > 0:  # an exact step has no stage, and shows its lines
+        for block in blocks(0, len(solved)):
+            for_charges[block] += (STAGE_SHARE - MEAN_SHARE) * span.bulge_x[block]
     if task == AT_END and solver.is_refined:
         for block in blocks(0, len(solved)):
             start, end = state.x[block], solved[block] - solver.shift[block]
