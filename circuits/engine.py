@@ -255,6 +255,7 @@ class CircuitEngine:
             elif array == "x":
                 solver.hooks.floor_watched[index] = WATCHED_FLOOR
                 if self.layout.is_branch[index]:
+                    solver.scales.watches_currents = True
                     solver.scales.usual_x[index] = CURRENT_FLOOR
                     solver.scales.x[index] = (
                         CURRENT_FLOOR * solver.scales.share[solver.scales.group[index]]
@@ -265,7 +266,7 @@ class CircuitEngine:
                         f"{name} is only worked out if it is recorded. Add it to record=."
                     )
                 is_charge = array == "flow" and self.layout.terms[index].is_charge
-                solver.needs_flows = solver.records_flows = True
+                solver.needs_flows = solver.records_flows = solver.scales.watches_currents = True
                 solver.needs_rates |= array == "rate" or is_charge
 
         return functools.partial(self._terms, name), "V" if name[0] == "v" else "A"

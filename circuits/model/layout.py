@@ -71,6 +71,7 @@ class Layout:
         self.links: list[tuple[int, int, str, Element]] = []
         self.drivers: set[Element] = set()  # they set a voltage, so an open pin is no mistake
         self.soft: set[Element] = set()  # see `Sources.is_soft`
+        self.full_charge: dict[int, float] = defaultdict(float)  # see `Scales`
         self.terms: list[Term] = []
         self.rows: dict[type[Record], list[dict[str, Any]]] = defaultdict(list)
         self.sources: list[tuple[int, list[float], int, int, Element]] = []

@@ -7,6 +7,8 @@ from _cosim.records.record import Flags, Padded, Record
 class CircuitState(Record):
     time: float  # s, of the last accepted point
     step: float  # s, the length to try next
+    last_step: float  # s
+    lines_move: bool  # the devices' lines were renewed in both stages of that
     bending: float  # 1/s, the root of the last step's error over its length; 0 if that was small
     typical_step: float  # s, the longest of the recent steps
     jump: bool  # something changed at `time`, so the unknowns may be discontinuous
@@ -43,6 +45,7 @@ class CircuitState(Record):
     charge: Padded  # C in a node's row, Wb in a branch's
     charge_rate: Padded
     rate: Padded  # dx/dt, kept only if `CircuitSolver.needs_flows`
+    drift: Padded  # its mean over the last step
     x_at_command: Padded  # when the last one came
     trend: Padded  # from the command before to that
     peak_x: Padded  # slowly forgotten, as the scale for errors

@@ -68,7 +68,7 @@ def build_solver(
     )
     solver.lu.is_used[:] = pattern.is_certain
     solver.storing_slot = np.argsort(~solver.is_storing, kind="stable").astype(np.uint32)
-    with_zeros(solver, size, "history x charge right stage_x stage_charge")
+    with_zeros(solver, size, "history x charge right guess stage_x stage_charge")
     with_zeros(solver, size, "swing_time allowed_charge shift flow_shift stage_shift carried")
     for whole, length, halves in (
         ("slopes", len(pattern.entries) + 1, ["conductance", "capacitance"]),
@@ -96,6 +96,7 @@ def load_values(solver: CircuitSolver, layout: Layout, pattern: Pattern) -> None
         solver.entry_row, floors, pattern.size
     )
     set_floors(solver.scales)
+    solver.scales.full_charge[list(layout.full_charge)] = list(layout.full_charge.values())
     solver.guards.first_pace = len(layout.switches) + len(layout.branchings)
     solver.guards.count = solver.guards.first_pace + layout.paces
     solver.devices = build_devices(layout)
@@ -195,6 +196,7 @@ def _build_scales(layout: Layout, pattern: Pattern) -> Scales:
         share=np.full(max(group) + 1, LEAST_SHARE),
         usual_x=usual_x,
         usual_charge=np.zeros(pattern.size),
+        full_charge=np.zeros(pattern.size),
         usual_term=floors,
         least_term=least,
         x=usual_x.copy(),
@@ -206,7 +208,7 @@ def _build_scales(layout: Layout, pattern: Pattern) -> Scales:
 def _build_state(layout: Layout) -> CircuitState:
     state = CircuitState(commands_jump=True, at_break=True, step=1e-9, typical_step=1e-9)
     with_zeros(state, len(layout.labels), "x charge charge_rate rate peak_x peak_charge")
-    with_zeros(state, len(layout.labels), "x_at_command trend noise peak_rate")
+    with_zeros(state, len(layout.labels), "x_at_command trend noise peak_rate drift")
     room = _guard_count(layout) + _SPARE_GUARDS * bool(layout.rows[Formulas])
     with_zeros(state, room, "guard_level guard_trend guard_low guard_high guard_branch")
     with_zeros(state, len(layout.sources), "piece_start piece_end piece_value piece_slope")

@@ -38,11 +38,16 @@ def newton(solver: CircuitSolver) -> int:
     terms.time = hooks.clock.time = solver.trial_time
     solver.is_refined, solver.topology = False, 0
     write_feeds(solver.feeds, solver.trial_time)
+    has_guess, solver.has_guess = solver.has_guess and not terms.restart, False
     if not stamp_hooks(hooks, solver.x):
         return HOOK_RAISED
-    if terms.restart:
+    for k in blocks(0, len(solver.x) * has_guess):
+        solver.x[k] = solver.guess[k]
+    terms.moved = -1
+    if terms.restart or has_guess:
         _evaluate_terms(solver)
         terms.restart, solver.state.topology = False, 0
+    has_moved = terms.moved >= 0
     iterations, hooks.is_cycling = 0, False
     marked = last = 0.0  # the size of the solution, at iteration 2, 4, 8... and at the last
     while True:
@@ -58,11 +63,13 @@ def newton(solver: CircuitSolver) -> int:
         if terms.moved < 0 and hooks.moved < 0:
             break
         iterations += 1
+        has_moved |= terms.moved >= 0
         size = solver.solution_size
         hooks.is_cycling |= iterations > 2 and abs(size - marked) < 1e-3 * abs(size - last)
         marked, last = size if iterations & (iterations - 1) == 0 else marked, size
         if iterations == solver.max_iterations:
             return NO_CONVERGENCE
+    solver.lines_moved += has_moved
     _find_charges(solver)
     return OK
 

@@ -26,6 +26,9 @@ class Scales(Record):
     usual_charge: Floats  # (unknowns,) C or Wb
     usual_term: Floats  # (terms,)
     least_term: Floats  # (terms,) below which rounding would keep Newton's method from converging
+    # A charge is judged against at least this, unless a current is recorded: that is its rate.
+    full_charge: Padded  # (unknowns,) C
+    watches_currents: bool
     # The floors in force.
     x: Padded
     charge: Padded

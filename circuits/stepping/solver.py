@@ -119,6 +119,9 @@ class CircuitSolver(Record):
     history: Padded
     x: Padded  # the first guess, and then the solution
     charge: Padded  # at the solution
+    guess: Padded  # where the devices are first evaluated, if `has_guess`
+    has_guess: bool
+    lines_moved: int  # solves since the last time point in which a line was renewed
 
     # Workspace.
     right: Padded

@@ -88,11 +88,31 @@ def solve_stage(solver: CircuitSolver, step: float, number: int) -> int:
         turn_corners(solver.sources, state, solver.trial_time - resolution(solver.trial_time))
         status = settle(solver)
         return OK if status == CHATTER else status
+    if state.lines_move and state.since_jump > 0 and not state.at_break:
+        _guess(solver, step, number)
     solver.feeds.skew = GAMMA * (GAMMA - 1.0) * (GAMMA - 0.5) * step**3 if number == 1 else 0.0
     status = call(solver.newton, solver, 0)
     solver.feeds.skew = 0.0
     return status
 
+
+@inline_kernel
+def _guess(solver: CircuitSolver, step: float, number: int) -> None:
+    """Extrapolate, so that the devices can be linearised near the solution from the outset.
+
+    The first stage goes on at the last step's rate. The second takes the first's, which is that at
+    g h, and lets it go on changing as it has since the middle of the last step.
+    """
+    state, solver.has_guess = solver.state, True
+    onward = (0.5 - GAMMA) * step / (GAMMA * step + 0.5 * state.last_step)
+    for k in blocks(0, len(state.x)):
+        change = step * state.drift[k]
+        if number == 2:
+            early = (solver.stage_x[k] - state.x[k]) * (1.0 / GAMMA)
+            solver.guess[k] = state.x[k] + early + onward * (early - change)
+        else:
+            solver.guess[k] = state.x[k] + GAMMA * change
+        
 
 @kernel
 def settle(solver: CircuitSolver) -> int:
@@ -130,11 +150,14 @@ def accept(solver: CircuitSolver, time: float, implicit_step: float, two_stages:
     solver.last_point = AT_END if two_stages else AT_JUMP
     meter(solver, solver.last_point)
     lasting = two_stages and step >= FINEST * state.typical_step  # a spike sets no scale
+    full, per_step = 0.0 if solver.scales.watches_currents else 1.0, 1.0 / step
     for k in blocks(0, len(state.x)):
+        state.drift[k] = per_step * (solver.x[k] - state.x[k])
         state.x[k] = solver.x[k]
         state.charge[k] = solver.charge[k]
         state.charge_rate[k] = solver.alpha * (solver.charge[k] - solver.history[k])
-        state.peak_charge[k] = larger(_FORGET * state.peak_charge[k], abs(solver.charge[k]))
+        size = larger(abs(solver.charge[k]), full * solver.scales.full_charge[k])
+        state.peak_charge[k] = larger(_FORGET * state.peak_charge[k], size)
         if lasting:
             state.peak_x[k] = larger(_FORGET * state.peak_x[k], abs(solver.x[k]))
     if solver.may_ring:
@@ -150,7 +173,8 @@ def accept(solver: CircuitSolver, time: float, implicit_step: float, two_stages:
     if lasting and not solver.scales.is_full:
         rescale(solver.scales, state)
     state.typical_step = max(_FORGET * state.typical_step, step, 1e3 * resolution(time))
-    state.time, state.topology = time, solver.topology
+    state.time, state.topology, state.last_step = time, solver.topology, step
+    state.lines_move, solver.lines_moved = solver.lines_moved > 1, 0
     state.since_jump = state.since_jump + 1 if solver.guards.holds else 0
     state.span_rest -= state.span_rest > 0
     state.exacting -= state.exacting > 0

@@ -109,6 +109,7 @@ class VDMOS(Semiconductor):
         size = self.multiplicity
         add_capacitance(layout, gate, source, size * self.gate_source_capacitance)
         most = size * self.most_gate_drain_capacitance
+        self._set_scale(layout, size * self.gate_source_capacitance + most, gate, drain, source)
         swing = (most - size * self.least_gate_drain_capacitance) / (1.0 + math.pi / 2.0)
         if swing and self.gate_drain_sharpness:
             term = add_term(layout, gate, drain, sign, [pair(gate, drain, sign)], charge=True)
@@ -116,6 +117,11 @@ class VDMOS(Semiconductor):
             layout.row(GateCharges, term=term, level=most - swing, swing=swing, sharpness=sharpness)
         else:
             add_capacitance(layout, gate, drain, most - swing)
+
+    def _set_scale(self, layout: Layout, farads: float, *ends: Terminal) -> None:
+        """Millivolts inside a switch at rest need not be followed to a thousandth of themselves."""
+        for end in ends:
+            layout.full_charge[end.node] += farads * abs(self.threshold)
 
     def _resistance(self, heat: Heat, name: str) -> float:
         drift = heat.drift(self._values[f"{name}_drift"], self._values[f"{name}_curvature"])
@@ -148,6 +154,7 @@ class VDMOS(Semiconductor):
         thermal = emission * heat.thermal
         shape = self.junction_potential, self.grading_coefficient, self.depletion_corner
         layer = Depletion.at(heat, size * self.junction_capacitance, *shape)
+        self._set_scale(layout, layer.capacitance, anode, cathode)
         more = {"transit_time": self.transit_time}
         if 0 < (volts := abs(self.breakdown_voltage)) < math.inf and self.saturation_current:
             amps, sharpness = size * self.breakdown_current, self.breakdown_emission

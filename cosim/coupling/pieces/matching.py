@@ -71,6 +71,7 @@ def order_cells(engine: CircuitEngine) -> Cells:
     solver, keys = engine.solver, keys_of(engine)
     cells: Cells = {name: (address_of(solver, name), 8) for name in _SETTINGS.split()}
     cells["terms"] = address_of(solver.terms, "tolerance"), 8
+    cells["currents"] = address_of(solver.scales, "watches_currents"), 8
     cells["feeds"] = address_of(solver.feeds, "origin"), 8
     cells |= cells_of(solver.feeds, "degree coefficients", solver.feeds.address.tolist())
     cells |= cells_of(solver, "swing_time", keys["unknown"])
