@@ -41,8 +41,8 @@ from circuits.stepping.solver import (
     GAMMA,
     MEAN_SHARE,
     NOT_TAKEN,
-    STAGE_SHARE,
     OK,
+    STAGE_SHARE,
     CircuitSolver,
 )
 from circuits.stepping.spans import open_span
@@ -395,7 +395,10 @@ def _finish(exact: Exact, solver: CircuitSolver, topology: int, end: float, bend
     for k in blocks(0, len(state.value)):
         span.start_offset[k] = span.bulge_offset[k] = 0.0
     for number in range(exact.topologies.conducting_count[topology]):
-        term, row = exact.junctions.term[exact.topologies.conducting[topology, number]], first + number
+        term, row = (
+            exact.junctions.term[exact.topologies.conducting[topology, number]],
+            first + number,
+        )
         state.offset[term], span.bulge_offset[term] = weights.last[row], weights.bulge[row]
         span.start_offset[term] = weights.first[row] - weights.last[row]
     read_lines(exact, solver, solver.x, state.value)

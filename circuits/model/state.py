@@ -25,7 +25,8 @@ class CircuitState(Record):
     exacting: int  # steps for which each term's change must be right, and not only its value
     topology: int  # the one in which this time point was found exactly, or 0
     since_jump: int  # steps
-    span_rest: int  # steps for which no span is tried
+    span_rest: int  # steps for which no span is tried, as the parts have cut one short
+    long_rest: int  # likewise, of one from edge to edge, as one has had too large an error
     next_crossing: float  # s, when a guard is expected to be crossed
     noisy_points: int  # time points in a row at which an unknown seemed to be noise
     is_noisy: bool  # `noise` is not all zero

@@ -112,7 +112,7 @@ def _guess(solver: CircuitSolver, step: float, number: int) -> None:
             solver.guess[k] = state.x[k] + early + onward * (early - change)
         else:
             solver.guess[k] = state.x[k] + GAMMA * change
-        
+
 
 @kernel
 def settle(solver: CircuitSolver) -> int:
@@ -177,6 +177,7 @@ def accept(solver: CircuitSolver, time: float, implicit_step: float, two_stages:
     state.lines_move, solver.lines_moved = solver.lines_moved > 1, 0
     state.since_jump = state.since_jump + 1 if solver.guards.holds else 0
     state.span_rest -= state.span_rest > 0
+    state.long_rest -= state.long_rest > 0
     state.exacting -= state.exacting > 0
     state.noisy_points = state.noisy_points + 1 if solver.seems_noisy else 0
     state.jump = state.at_break = state.commanded = state.may_have_jumped = False

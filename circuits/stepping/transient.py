@@ -203,7 +203,7 @@ def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
             state.exacting, shrink = EXACTING_STEPS, 1.0  # the lines' errors are what is amplified
         earlier_error = soft_error if soft_error > 1.0 else math.inf
         if most > 1.0 and not aimed:
-            most, state.span_rest = 1.0, REST
+            most, state.long_rest = 1.0, REST
         if state.may_have_jumped and (status != OK or soft_error > 2.0 * max(hard_error, 1.0)):
             break  # the charges do not explain the miss
         step *= shrink
@@ -266,7 +266,8 @@ def _first_try(solver: CircuitSolver, horizon: float, shortest: float) -> tuple[
     wanted = min(aim_at(1.0, until, shortest), room) if aimed else room
     if wanted < min(_STRETCH * step, longest):
         return wanted, aimed, 1.0
-    may_span = not solver.records_flows and state.since_jump < 3 and state.span_rest == 0
+    may_span = not solver.records_flows and state.since_jump < 3
+    may_span &= state.span_rest == 0 and state.long_rest == 0
     if may_span and wanted < min(_SPAN * step, longest) and not state.may_have_jumped:
         return wanted, aimed, (_SPAN / _SAFETY) ** 2
     return step, False, 1.0
