@@ -10,7 +10,7 @@ from _cosim.records.record import whole_blocks
 from circuits.model.layout import Layout, Pair
 from circuits.model.stamp_table import pairs_of
 
-_SIGNS = np.array([1.0, -1.0, -1.0, 1.0])  # of the four entries of a stamp
+SIGNS = np.array([1.0, -1.0, -1.0, 1.0])  # of the four entries of a stamp
 
 
 def _keys(size: int, rows: Any, columns: Any) -> Any:
@@ -79,5 +79,5 @@ class Pattern:
     def values(self, layout: Layout, storing: bool) -> Any:
         """Return the sum of the linear stamps of G, or of C, in each slot."""
         keys, table = linear_keys(layout, storing).ravel(), layout.table
-        slopes = np.outer(table.slope[table.is_storing == storing], _SIGNS).ravel()
+        slopes = np.outer(table.slope[table.is_storing == storing], SIGNS).ravel()
         return self._sums(keys, np.where(keys, slopes, 0.0))

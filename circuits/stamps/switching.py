@@ -5,7 +5,6 @@ import math
 from _cosim.records.native import inline_kernel, kernel
 from _cosim.records.record import Floats, Indices, Ints, Record
 from circuits.model.state import CircuitState
-from circuits.stamps.terms import stamp_pair
 
 
 class Switches(Record):
@@ -30,7 +29,11 @@ def conductance_of(switches: Switches, state: CircuitState, k: int) -> float:
 @kernel
 def stamp_switches(switches: Switches, state: CircuitState, conductance: Floats) -> None:
     for k in range(len(switches.a)):
-        stamp_pair(conductance, switches.slots, k, conductance_of(switches, state, k))
+        siemens = conductance_of(switches, state, k)
+        conductance[switches.slots[4 * k]] += siemens
+        conductance[switches.slots[4 * k + 1]] -= siemens
+        conductance[switches.slots[4 * k + 2]] -= siemens
+        conductance[switches.slots[4 * k + 3]] += siemens
 
 
 @kernel

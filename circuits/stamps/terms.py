@@ -27,7 +27,10 @@ class Terms(Record):
     first: Indices  # (terms + 1,) its first control
     plus: Indices  # (controls,)
     minus: Indices  # (controls,)
-    slots: Indices  # (4 controls,) in `slopes`: source-plus, source-minus, sink-plus, sink-minus
+    # Each slope is stamped on up to four entries, for those of ground are left out.
+    stamp_control: Indices  # (stamps,)
+    stamp_slot: Indices  # in the solver's `slopes`
+    stamp_sign: Floats
     miss: Floats  # (terms,) the true value less the line's, at the last evaluation
     charges: Indices  # the terms that are charges
     state: CircuitState
@@ -147,18 +150,10 @@ def settle_charges(terms: Terms) -> None:
 
 
 @inline_kernel
-def stamp_pair(values: Floats, slots: Indices, index: int, slope: float) -> None:
-    """Stamp a slope on the four entries that join two rows to two columns."""
-    values[slots[4 * index]] += slope
-    values[slots[4 * index + 1]] -= slope
-    values[slots[4 * index + 2]] -= slope
-    values[slots[4 * index + 3]] += slope
-
-
-@inline_kernel
 def stamp_term_slopes(terms: Terms, slopes: Floats) -> None:
-    for index in range(len(terms.plus)):
-        stamp_pair(slopes, terms.slots, index, terms.state.slope[index])
+    for k in range(len(terms.stamp_slot)):
+        slope = terms.state.slope[terms.stamp_control[k]]
+        slopes[terms.stamp_slot[k]] += terms.stamp_sign[k] * slope
 
 
 @inline_kernel

@@ -17,7 +17,7 @@ from circuits.model.element import Element
 from circuits.model.groups import groups_both_ways
 from circuits.model.layout import SOURCE, Layout, Term
 from circuits.model.logic import CircuitView, Clock
-from circuits.model.pattern import Pattern, linear_keys
+from circuits.model.pattern import SIGNS, Pattern, linear_keys
 from circuits.model.state import CircuitState
 from circuits.model.waveforms import EXPONENTIAL, PIECEWISE, PULSE, SINE
 from circuits.stamps.feeds import Feeds
@@ -79,6 +79,7 @@ def build_solver(
         with_zeros(solver, 2 * whole_blocks(length), whole)
         for name, half in zip(halves, np.split(getattr(solver, whole), 2), strict=False):
             setattr(solver, name, half[:length])
+    with_zeros(solver, len(solver.slopes), "linear_slopes")
     with_zeros(solver, len(layout.terms), "stage_value")
     with_zeros(solver.span, len(layout.terms), "start_offset bulge_offset")
     solver.terms = _build_terms(layout, pattern, solver)
@@ -233,6 +234,8 @@ def _shunt_slots(term: Term, pattern: Pattern, solver: CircuitSolver) -> list[in
 def _build_terms(layout: Layout, pattern: Pattern, solver: CircuitSolver) -> Terms:
     controls = [(term, pair) for term in layout.terms for pair in term.controls]
     shunts = [_shunt_slots(term, pattern, solver) for term in layout.terms]
+    slots = np.ravel([pattern.slots(term[:2], pair, term.is_charge) for term, pair in controls])
+    stamps = np.flatnonzero(slots % pattern.first_capacitance != len(pattern.entries))
     return Terms(
         first_shunt=_starts(map(len, shunts)),
         shunt_slot=[slot for slots in shunts for slot in slots],
@@ -248,9 +251,9 @@ def _build_terms(layout: Layout, pattern: Pattern, solver: CircuitSolver) -> Ter
         first=_starts(len(term.controls) for term in layout.terms),
         plus=[pair[0] for _, pair in controls],
         minus=[pair[1] for _, pair in controls],
-        slots=np.ravel(
-            [pattern.slots((t.source, t.sink), pair, t.is_charge) for t, pair in controls]
-        ),
+        stamp_control=stamps // 4,
+        stamp_slot=slots[stamps],
+        stamp_sign=SIGNS[stamps % 4],
         state=solver.state,
         conductance=solver.conductance,
         x=solver.x,

@@ -31,6 +31,7 @@ _STRIDE = 0.5  # rad
 _BAND = 1e3  # a size finds the poles within this factor of it
 _SIZES = np.array([10.0, 3e6, 1e12])[:, None, None]  # over the length of the run
 _FASTEST = 1e10  # 1/s; some vendors' macromodels have a growing mode above this, which is not real
+_INFINITE = 1e16  # 1/s; a pole beyond this is rounding, as where coils in series pin a current
 _MOST_RADIANS = 1e8  # of an oscillation in a run; more would take hours
 _SMALL = 100  # unknowns; a larger group that is not examined is taken to ring
 _LEAST_PATIENCE, _MOST_PATIENCE = 500, 8000  # steps
@@ -145,7 +146,8 @@ def _poles(values: list[complex], size: float) -> Iterator[tuple[int, complex]]:
     """Yield the place and the pole of each eigenvalue that this size finds accurately."""
     for k, value in enumerate(values):
         if abs(value) * _BAND > 1.0 and abs(pole := size * (1.0 - 1.0 / value)) * _BAND >= size:
-            yield k, pole
+            if abs(pole) < _INFINITE:
+                yield k, pole
 
 
 class ModeWatch:

@@ -77,7 +77,7 @@ def newton(solver: CircuitSolver) -> int:
 @inline_kernel
 def _evaluate_terms(solver: CircuitSolver) -> None:
     evaluate_devices(solver.devices, solver.terms)
-    solver.stale |= solver.terms.moved >= 0
+    solver.stale_lines |= solver.terms.moved >= 0
 
 
 @kernel
@@ -85,14 +85,17 @@ def _assemble(solver: CircuitSolver) -> None:
     slopes, offsets = solver.slopes, solver.offsets
     if solver.stale or solver.hooks.slopes_moved:
         for k in blocks(0, len(slopes)):
-            slopes[k] = solver.fixed_slopes[k]
-        stamp_switches(solver.switches, solver.state, slopes)
-        stamp_term_slopes(solver.terms, slopes)
-        add_hook_slopes(solver.hooks, slopes)
+            solver.linear_slopes[k] = solver.fixed_slopes[k]
+        stamp_switches(solver.switches, solver.state, solver.linear_slopes)
+        add_hook_slopes(solver.hooks, solver.linear_slopes)
         if solver.hooks.has_new_slopes:
             _widen_pattern(solver)
-        solver.stale = solver.hooks.slopes_moved = False
-        solver.factored_alpha = math.nan
+        solver.stale, solver.hooks.slopes_moved, solver.stale_lines = False, False, True
+    if solver.stale_lines:
+        for k in blocks(0, len(slopes)):
+            slopes[k] = solver.linear_slopes[k]
+        stamp_term_slopes(solver.terms, slopes)
+        solver.stale_lines, solver.factored_alpha = False, math.nan
     for k in blocks(0, len(offsets)):
         offsets[k] = solver.fixed_offsets[k]
     stamp_sources(solver.sources, solver.state, solver.trial_time, offsets)

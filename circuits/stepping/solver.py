@@ -100,6 +100,7 @@ class CircuitSolver(Record):
     offsets: Padded
     current_offset: Padded
     charge_offset: Padded
+    linear_slopes: Padded  # all but the terms' share
     # The linear elements' share of those.
     fixed_slopes: Padded
     fixed_conductance: Padded
@@ -144,6 +145,7 @@ class CircuitSolver(Record):
     carried: Padded  # what it adds to the history of x, besides taking the bend of x away
     topology: int  # the one in which the trial solution was found exactly, or 0
     stale: bool  # `slopes` must be assembled again
+    stale_lines: bool  # but only for the terms
     factored_alpha: float
     solution_size: float  # the sum of |x|
     last_point: int  # AT_END, AT_JUMP or AT_POINT: how the last time point was made

@@ -196,7 +196,7 @@ def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
             cut = guards_share(guards, step, shortest)
             if error <= (most if solver.is_smooth else 1.0) and cut == 1.0:
                 return _take(solver, end, error)
-            shrink = max(_SAFETY / math.sqrt(error), 0.1) if error > 1.0 else 1.0
+            shrink = max(_SAFETY / math.sqrt(error), 0.03) if error > 1.0 else 1.0
             shrink, aimed = min(shrink, cut), cut < shrink
         discard(solver, status)
         if soft_error > max(1.2 * earlier_error, hard_error, 1.0) and state.exacting == 0:

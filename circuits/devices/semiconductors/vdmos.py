@@ -26,6 +26,9 @@ from circuits.expressions.placing import place_expression
 from circuits.model.layout import Layout
 
 
+_DRIVEN = 3.0  # thresholds, to which a gate is usually driven
+
+
 class VDMOS(Semiconductor):
     """A power MOSFET. A p-channel one has a negative threshold."""
 
@@ -121,7 +124,7 @@ class VDMOS(Semiconductor):
     def _set_scale(self, layout: Layout, farads: float, *ends: Terminal) -> None:
         """Millivolts inside a switch at rest need not be followed to a thousandth of themselves."""
         for end in ends:
-            layout.full_charge[end.node] += farads * abs(self.threshold)
+            layout.full_charge[end.node] += farads * _DRIVEN * abs(self.threshold)
 
     def _resistance(self, heat: Heat, name: str) -> float:
         drift = heat.drift(self._values[f"{name}_drift"], self._values[f"{name}_curvature"])
