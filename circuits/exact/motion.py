@@ -25,12 +25,10 @@ _PHI_4 = np.array([1.0 / math.factorial(j + 4) for j in range(16)])
 @inline_kernel
 def note_modes(exact: Exact, topology: int, charge: Floats) -> None:
     for mode in range(exact.mode_count):
-        real = imaginary = 0.0
+        size = 0j
         for k in range(exact.mode_count):
-            share = exact.topologies.per_charge[topology, mode, k]
-            real += share.real * charge[exact.state_row[k]]
-            imaginary += share.imag * charge[exact.state_row[k]]
-        exact.modes[mode] = complex(real, imaginary)
+            size += exact.topologies.per_charge[topology, mode, k] * charge[exact.state_row[k]]
+        exact.modes[mode] = size
 
 
 @inline_kernel
@@ -47,11 +45,6 @@ def _pair(values: Floats, mode: int) -> complex:
     return complex(values[2 * mode], values[2 * mode + 1])
 
 
-@inline_kernel
-def _times(z: complex, factor: float) -> complex:
-    return complex(z.real * factor, z.imag * factor)
-
-
 @kernel
 def jump_modes(exact: Exact, topology: int, inputs: int, per_step: float, x: Floats) -> None:
     """Take one backward Euler step, under the last values of the inputs."""
@@ -61,7 +54,7 @@ def jump_modes(exact: Exact, topology: int, inputs: int, per_step: float, x: Flo
     for mode in range(exact.mode_count):
         rate, start = topologies.rate[topology, mode], exact.modes[mode]
         change = (_pair(forcing, mode) + rate * start) * reciprocal(per_step - rate)
-        weight = _times(start, alpha) + _times(change, alpha - per_step)
+        weight = alpha * start + (alpha - per_step) * change
         weights[inputs + 2 * mode], weights[inputs + 2 * mode + 1] = weight.real, weight.imag
     sum_rows(exact.shapes, first_row, inputs + 2 * exact.mode_count, weights, x)
 
@@ -80,7 +73,7 @@ def step_modes(exact: Exact, topology: int, inputs: int, step: float) -> None:
             last = last + weights.last[row] * unit
         forcing.first[k], forcing.bulge[k], forcing.last[k] = first, bulge, last
     for mode in range(exact.mode_count):
-        w, row = _times(topologies.rate[topology, mode], step), inputs + 2 * mode
+        w, row = step * topologies.rate[topology, mode], inputs + 2 * mode
         size = math.sqrt(w.real * w.real + w.imag * w.imag)
         if size < _SMALL:
             start, middle, end, third = _slow_mode(exact, topology, mode, step, size)
@@ -110,20 +103,20 @@ def _slow_mode(
     m(u) = m + d1 u + d2 u^2 / 2 + d3 u^3 phi_3(w u), where each d is a derivative by u at 0.
     """
     topologies, per_step = exact.topologies, 1.0 / step
-    alpha, w = topologies.alpha[topology], _times(topologies.rate[topology, mode], step)
+    alpha, w = topologies.alpha[topology], step * topologies.rate[topology, mode]
     level, ramp, curve = _forcing_of(exact, mode)
-    d1 = w * exact.modes[mode] + _times(level, step)
-    d2 = w * d1 + _times(ramp, step)
-    d3 = w * d2 + _times(curve, 2.0 * step)
+    d1 = w * exact.modes[mode] + step * level
+    d2 = w * d1 + step * ramp
+    d3 = w * d2 + 2.0 * step * curve
     phi_4 = 0j
     for j in range(3 + int(5.0 * size), -1, -1):
         phi_4 = phi_4 * w + _PHI_4[j]
     phi_3 = phi_4 * w + 1.0 / 6.0
-    start = _times(exact.modes[mode], alpha) - _times(d1, per_step)
-    square = _times(d2, 0.5 * alpha) - _times(d3, 0.5 * per_step)
+    start = alpha * exact.modes[mode] - per_step * d1
+    square = 0.5 * alpha * d2 - 0.5 * per_step * d3
     third = topologies.leap[topology, mode] * d3
-    end = start + _times(d1, alpha) - _times(d2, per_step) + square + third * phi_3
-    return start, third * (_times(phi_4, 6.0) - _times(phi_3, 3.0)) - square, end, size_of(third)
+    end = start + alpha * d1 - per_step * d2 + square + third * phi_3
+    return start, third * (6.0 * phi_4 - 3.0 * phi_3) - square, end, size_of(third)
 
 
 @kernel
@@ -132,18 +125,18 @@ def _fast_mode(
 ) -> tuple[complex, complex, complex, float]:
     """Likewise, from m(u) = p0 + p1 u + p2 u^2 + (m - p0) exp(w u)."""
     topologies, per_step = exact.topologies, 1.0 / step
-    alpha, w = topologies.alpha[topology], _times(topologies.rate[topology, mode], step)
+    alpha, w = topologies.alpha[topology], step * topologies.rate[topology, mode]
     level, ramp, curve = _forcing_of(exact, mode)
     lag = topologies.lag[topology, mode]
     p2 = -curve * lag
-    p1 = (_times(p2, 2.0 * per_step) - ramp) * lag
-    p0 = (_times(p1, per_step) - level) * lag
+    p1 = (2.0 * per_step * p2 - ramp) * lag
+    p0 = (per_step * p1 - level) * lag
     free = topologies.leap[topology, mode] * (exact.modes[mode] - p0)
     left = 0j
     if w.real > -40.0:
-        left = _times(free * complex(math.cos(w.imag), math.sin(w.imag)), math.exp(w.real))
+        left = math.exp(w.real) * free * complex(math.cos(w.imag), math.sin(w.imag))
     seen = free if size < _INSTANT else 0j
-    start, square = _times(p0, alpha) - _times(p1, per_step), _times(p2, alpha)
-    end = start + _times(p1, alpha) - _times(p2, 2.0 * per_step) + square + left
-    bulge = _times((left - free) * lag, 6.0 * per_step) - _times(seen + left, 3.0) - square
+    start, square = alpha * p0 - per_step * p1, alpha * p2
+    end = start + alpha * p1 - 2.0 * per_step * p2 + square + left
+    bulge = 6.0 * per_step * (left - free) * lag - 3.0 * (seen + left) - square
     return start + seen, bulge, end, size_of(free) * size * size * size

@@ -4,7 +4,6 @@ Plane rotations bring the matrix to Schur's form, A = Z T Z*, with T upper trian
 Loan, 7.5). T's own eigenvectors Y are triangular too, so V = Z Y and V^-1 = Y^-1 Z*.
 """
 
-import cmath
 import math
 
 from _cosim.records.native import inline_kernel, kernel
@@ -24,6 +23,17 @@ def size_of(z: complex) -> float:
 def reciprocal(z: complex) -> complex:
     per_square = 1.0 / (z.real * z.real + z.imag * z.imag)
     return complex(z.real * per_square, -z.imag * per_square)
+
+
+@inline_kernel
+def _conjugate(z: complex) -> complex:
+    return complex(z.real, -z.imag)
+
+
+@inline_kernel
+def _root(z: complex) -> complex:
+    length, angle = (z.real**2 + z.imag**2) ** 0.25, 0.5 * math.atan2(z.imag, z.real)
+    return complex(length * math.cos(angle), length * math.sin(angle))
 
 
 @kernel
@@ -51,7 +61,7 @@ def _sweep(spectrum: Spectrum, size: int, last: int, is_stuck: bool) -> None:
     """Do one QR step on the rows up to `last`, shifted by the nearer eigenvalue of the corner."""
     matrix, shifted = spectrum.matrix, spectrum.shifted
     half = 0.5 * (matrix[last - 1, last - 1] - matrix[last, last])
-    root = cmath.sqrt(half * half + matrix[last - 1, last] * matrix[last, last - 1])
+    root = _root(half * half + matrix[last - 1, last] * matrix[last, last - 1])
     nearer = half - root if size_of(half - root) < size_of(half + root) else half + root
     shift = matrix[last, last] + (complex(0.07, 0.03) if is_stuck else nearer)
     for row in range(size):
@@ -61,7 +71,7 @@ def _sweep(spectrum: Spectrum, size: int, last: int, is_stuck: bool) -> None:
     for upper in range(last):
         for lower in range(upper + 1, last + 1):
             a, b = shifted[upper, upper], shifted[lower, upper]
-            length = math.sqrt((a * a.conjugate() + b * b.conjugate()).real)
+            length = math.sqrt((a * _conjugate(a) + b * _conjugate(b)).real)
             if length > 0.0:
                 a, b = a * (1.0 / length), b * (1.0 / length)
                 _turn_rows(shifted, size, upper, lower, a, b)
@@ -74,7 +84,7 @@ def _sweep(spectrum: Spectrum, size: int, last: int, is_stuck: bool) -> None:
 def _turn_rows(matrix: Complexes2D, size: int, j: int, k: int, a: complex, b: complex) -> None:
     for column in range(size):
         first, second = matrix[j, column], matrix[k, column]
-        matrix[j, column] = a.conjugate() * first + b.conjugate() * second
+        matrix[j, column] = _conjugate(a) * first + _conjugate(b) * second
         matrix[k, column] = a * second - b * first
 
 
@@ -83,7 +93,7 @@ def _turn_columns(matrix: Complexes2D, size: int, j: int, k: int, a: complex, b:
     for row in range(size):
         first, second = matrix[row, j], matrix[row, k]
         matrix[row, j] = a * first + b * second
-        matrix[row, k] = a.conjugate() * second - b.conjugate() * first
+        matrix[row, k] = _conjugate(a) * second - _conjugate(b) * first
 
 
 @kernel
@@ -104,7 +114,7 @@ def _find_vectors(spectrum: Spectrum, size: int) -> float:
     largest = largest_inverse = 0.0
     for k in range(size):  # a row of V, and a column of V^-1
         for mode in range(size - 1, -1, -1):
-            inverse[mode, k] = vectors[k, mode].conjugate()
+            inverse[mode, k] = _conjugate(vectors[k, mode])
             for other in range(mode + 1, size):
                 inverse[mode, k] -= own[mode, other] * inverse[other, k]
             for other in range(mode):

@@ -4,6 +4,7 @@ import ast
 
 from _cosim.jit.direct.values import (
     BOOL,
+    COMPLEX,
     FLOAT,
     INT,
     NONE,
@@ -53,6 +54,8 @@ def _apply(w: Writer, instruction: str, a: Value, b: Value) -> Value:
 def binary(w: Writer, operator: type, a: Value, b: Value) -> Value:
     if VECTOR in (a.kind, b.kind) and operator in _ON_FLOATS:
         return _apply(w, _ON_FLOATS[operator] + w.liberty, w.cast(a, VECTOR), w.cast(b, VECTOR))
+    if COMPLEX in (a.kind, b.kind):
+        return _on_complex(w, operator, a, b)
     if isinstance(a.kind, Several) and operator is ast.Add:
         return tuple_of(items_of(a) + items_of(b))
     if operator in _ON_BITS and a.kind is b.kind is BOOL:
@@ -70,6 +73,18 @@ def binary(w: Writer, operator: type, a: Value, b: Value) -> Value:
         raise Unsupported(f"the operator {operator.__name__}")
     on_floats = _ON_FLOATS[operator] + w.liberty
     return _apply(w, _ON_INTEGERS[operator] if a.kind is INT else on_floats, a, b)
+
+
+def _on_complex(w: Writer, operator: type, a: Value, b: Value) -> Value:
+    (p, q), (r, s) = w.parts(a), w.parts(b)
+    if operator in (ast.Add, ast.Sub):
+        return w.complex(binary(w, operator, p, r), binary(w, operator, q, s))
+    if operator is not ast.Mult:
+        raise Unsupported(f"the operator {operator.__name__} of complex numbers")
+    pr, qs, ps, qr = (binary(w, ast.Mult, *pair) for pair in ((p, r), (q, s), (p, s), (q, r)))
+    if a.kind is not b.kind:  # a real factor needs only two products
+        return w.complex(pr, qr if a.kind is COMPLEX else ps)
+    return w.complex(binary(w, ast.Sub, pr, qs), binary(w, ast.Add, ps, qr))
 
 
 def _divide_integers(w: Writer, a: Value, b: Value) -> tuple[Value, Value]:
@@ -130,6 +145,8 @@ def unary(w: Writer, operator: type, value: Value) -> Value:
         return w.value(BOOL, f"xor i1 {w.truth(value)}, true")
     if operator is ast.USub and value.integer is not None:
         return number(-value.integer)
+    if operator is ast.USub and value.kind is COMPLEX:
+        return w.complex(*(unary(w, operator, part) for part in w.parts(value)))
     value = w.number(value)
     if operator is ast.USub:
         is_float = value.kind is FLOAT

@@ -14,6 +14,7 @@ from _cosim.jit.direct.arithmetic import binary, compare, unary, whole_power
 from _cosim.jit.direct.library import FORMS
 from _cosim.jit.direct.values import (
     BOOL,
+    COMPLEX,
     FLOAT,
     INT,
     Items,
@@ -68,6 +69,8 @@ class Expressions:
         thing = thing.item() if isinstance(thing, np.float64 | np.int64 | np.bool_) else thing
         if isinstance(thing, int | float):
             return number(thing)
+        if type(thing) is complex:
+            return self.w.complex(number(thing.real), number(thing.imag))
         if type(thing) is tuple:
             return tuple_of([*map(self.constant, thing)])
         if type(thing) is np.ndarray:
@@ -172,6 +175,8 @@ class Expressions:
             return self.constant(getattr(kind.thing, name, _MISSING))
         if isinstance(kind, Items) and name == "shape":
             return Value(Several((INT,) * kind.axes), owner.words[1:])
+        if kind is COMPLEX and name in ("real", "imag"):
+            return self.w.parts(owner)[name == "imag"]
         if not isinstance(kind, Pointer):
             raise Unsupported(f"the attribute {name} of {kind}")
         member = member_of(kind.record, name, after)

@@ -69,6 +69,7 @@ FORMS |= {
     len: lambda _, value: length_of(value),
     int: lambda w, value: w.cast(value, INT),
     float: lambda w, value: w.cast(value, FLOAT),
+    complex: lambda w, real, imaginary: w.complex(real, imaginary),
     bool: lambda w, value: Value(BOOL, (w.truth(value),)),
     native.zero_block: lambda _: zero(VECTOR),
 }

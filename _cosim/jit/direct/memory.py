@@ -11,6 +11,7 @@ from _cosim.jit.direct.arithmetic import compare
 from _cosim.jit.direct.values import (
     BLOCK,
     BOOL,
+    COMPLEX,
     FLOAT,
     INT,
     VECTOR,
@@ -32,6 +33,7 @@ _SCALARS = {float: FLOAT, int: INT, bool: BOOL}
 # How an array's items lie in memory, and what they are read as.
 _ITEMS = {
     "float64": ("double", FLOAT),
+    "complex128": (COMPLEX.llvm, COMPLEX),
     "int64": ("i64", INT),
     "uint32": ("i32", INT),
     "bool": ("i8", BOOL),

@@ -35,6 +35,7 @@ class Word(Kind):
 BOOL, INT, FLOAT = Word("bool", "i1"), Word("int", "i64"), Word("float", "double")
 BLOCK = Word("the index of a block", "i64")
 VECTOR = Word("the doubles of a block", f"<{LANES} x double>")
+COMPLEX = Word("complex", "{double, double}")
 NUMBERS = (BOOL, INT, FLOAT)  # each widens to those after it
 
 
@@ -148,6 +149,8 @@ def common(first: Kind, second: Kind) -> Kind:
         return first
     if first in NUMBERS and second in NUMBERS:
         return max(first, second, key=NUMBERS.index)
+    if COMPLEX in (first, second) and (first in NUMBERS or second in NUMBERS):
+        return COMPLEX
     if isinstance(first, Several) and isinstance(second, Several):
         if len(first.kinds) == len(second.kinds):
             return Several(tuple(map(common, first.kinds, second.kinds)))

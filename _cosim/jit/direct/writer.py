@@ -6,6 +6,7 @@ from functools import reduce
 
 from _cosim.jit.direct.values import (
     BOOL,
+    COMPLEX,
     FLOAT,
     INT,
     NONE,
@@ -31,7 +32,7 @@ _CASTS = {
     (INT, FLOAT): "sitofp",
     (FLOAT, INT): "fptosi",
 }
-_ACCESSES = ("scalar", "float64", "int64", "uint32", "bool")
+_ACCESSES = ("scalar", "float64", "int64", "uint32", "bool", "complex128")
 # A load or a store with one of these marks overlaps none that has another.
 MARKS = {name: f", !tbaa !{10 + 2 * k}" for k, name in enumerate(_ACCESSES)}
 INVARIANT = ", !invariant.load !0"
@@ -173,6 +174,8 @@ class Writer:
             inner = value.kind.number if isinstance(value.kind, Maybe) else value.kind
             word = self.cast(Value(inner, value.words[:1]), kind.number).word
             return Value(kind, (word, (*value.words, "true")[1]))
+        if kind is COMPLEX:
+            return self.complex(value, zero(FLOAT))
         if kind is VECTOR:
             word, llvm = self.cast(value, FLOAT).word, VECTOR.llvm
             first = self.get(f"insertelement {llvm} poison, double {word}, i64 0")
@@ -185,6 +188,16 @@ class Writer:
             return Value(BOOL, (self.truth(value),))
         how = _CASTS[value.kind, kind]  # type: ignore[index]
         return self.value(kind, f"{how} {listed([value])} to {kind.words[0]}")
+
+    def complex(self, real: Value, imaginary: Value) -> Value:
+        words = listed([self.cast(real, FLOAT)]), listed([self.cast(imaginary, FLOAT)])
+        half = self.get(f"insertvalue {COMPLEX.llvm} poison, {words[0]}, 0")
+        return self.value(COMPLEX, f"insertvalue {COMPLEX.llvm} {half}, {words[1]}, 1")
+
+    def parts(self, value: Value) -> list[Value]:
+        """Return the real and the imaginary part of a number."""
+        whole = listed([self.cast(value, COMPLEX)])
+        return [self.value(FLOAT, f"extractvalue {whole}, {k}") for k in range(2)]
 
     def index(self, value: Value) -> str:
         """Return a value that must be a whole number, as 64 bits."""

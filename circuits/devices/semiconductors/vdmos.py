@@ -25,7 +25,6 @@ from circuits.expressions.graph import between, maximum
 from circuits.expressions.placing import place_expression
 from circuits.model.layout import Layout
 
-
 _DRIVEN = 3.0  # thresholds, to which a gate is usually driven
 
 

@@ -100,6 +100,14 @@ def by_blocks(s):
     return 0
 
 
+def complexes(s):
+    z, whole = complex(s.a, s.i), 0.0
+    for _ in range(2):
+        whole = whole * z + s.b * z - (1 - 2j) * (z if s.j > 0 else 0.5)
+    keep(s, (whole.real, (-whole * s.j).imag))
+    return 0
+
+
 def faulty(s):
     if s.a > 1.0:
         raise ValueError
@@ -124,7 +132,7 @@ def compiled(monkeypatch):
     return address
 
 
-@pytest.mark.parametrize("function", [operators, flow, by_blocks])
+@pytest.mark.parametrize("function", [operators, flow, by_blocks, complexes])
 def test_compiled_code_gives_what_python_gives(compiled, function):
     address = compiled(function)
     for case in itertools.product((2.5, -3.5, 0.0, 6.0), (2.0, -0.5), (3, -7, 0), (9, -2)):
