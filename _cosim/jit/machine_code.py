@@ -25,13 +25,16 @@ def parsed(text: str) -> Any:
     return module
 
 
-def optimise(module: Any, machine: Any, counts_references: bool = False) -> None:
-    """Our loops are short, so vectorising and unrolling them costs more than it saves."""
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+def optimise(module: Any, machine: Any, is_from_numba: bool = False) -> None:
+    """Our loops are short, so vectorising and unrolling them costs more than it saves.
+
+    What we write ourselves runs as fast at level 1 as at 3, and compiles in under half the time.
+    """
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3 if is_from_numba else 1)
     tuning.loop_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
     builder = llvm.create_pass_builder(machine, tuning)
     passes = builder.getModulePassManager()
-    if counts_references:
+    if is_from_numba:
         passes.add_refprune_pass()
     passes.run(module, builder)
 

@@ -69,9 +69,8 @@ class Runtime:
         self.options, self._seed = options, settings.seed
         self._is_restarting = self._is_unsettled = False
         linker = HookLinker(settings.jit)
-        has_physics = bool(model) or any(part.component_logic for part in self.parts)
         has_contact = bool(model and assembly_of(model).may_collide())
-        with collector_paused(), second_compiler(has_physics, has_contact):
+        with collector_paused(), second_compiler(bool(self.parts), has_contact):
             self._build_sides(circuit, model, options, settings, linker)
             self._join_sides(options, settings, linker)
             self._first_point = FirstPoint(self._memories())

@@ -1,7 +1,7 @@
 """On the first run ever, a second process compiles some of the kernels into the cache.
 
-It takes those that every such simulation needs, the longest first. Each process claims an entry
-point before it compiles it, and takes others while it waits for one that the other has claimed.
+It takes those that the simulation is likely to need, the longest first. Each process claims an
+entry point before it compiles it, and takes others while it waits for one that the other claimed.
 """
 
 import os
@@ -16,6 +16,8 @@ from pathlib import Path
 from _cosim.jit.entry import before_compiling, cache_folder, entry_point, is_cached
 from _cosim.jit.request import Request
 from _cosim.machine import usable_cores
+from circuits.exact.records import Exact
+from circuits.exact.steps import run_exact
 from circuits.stepping.newton import newton
 from circuits.stepping.solver import CircuitSolver
 from circuits.stepping.transient import run_solver
@@ -24,12 +26,13 @@ from cosim.coupling.physics_job import PhysicsJob, run_job
 from cosim.ledger.circuit_meter import CircuitMeter, meter_circuit
 
 
-def _requests(has_physics: bool, has_contact: bool) -> list[Request]:
+def _requests(has_parts: bool, has_contact: bool) -> list[Request]:
     requests: list[Request] = [
         (run_solver, [CircuitSolver]),
+        *[(run_exact, [Exact, CircuitSolver])] * has_parts,  # most have a switched drive
         (advance, [Exchange]),
         (newton, [CircuitSolver]),
-        *[(run_job, [PhysicsJob])] * has_physics,
+        *[(run_job, [PhysicsJob])] * has_parts,
         (meter_circuit, [CircuitMeter, CircuitSolver]),
     ]
     if has_contact:
@@ -65,13 +68,13 @@ def _can_share() -> bool:
 
 
 @contextmanager
-def second_compiler(has_physics: bool, has_contact: bool) -> Iterator[None]:
-    requests = _requests(has_physics, has_contact)
+def second_compiler(has_parts: bool, has_contact: bool) -> Iterator[None]:
+    requests = _requests(has_parts, has_contact)
     if is_cached(requests[0][0], *requests[0][1]) or not _can_share():
         yield
         return
     paths = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
-    call = f"import {__name__} as it; it.compile_ahead({has_physics}, {has_contact})"
+    call = f"import {__name__} as it; it.compile_ahead({has_parts}, {has_contact})"
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         subprocess.Popen(
@@ -95,7 +98,7 @@ def second_compiler(has_physics: bool, has_contact: bool) -> Iterator[None]:
             helper.kill()
 
 
-def compile_ahead(has_physics: bool, has_contact: bool) -> None:
-    requests = _requests(has_physics, has_contact)
+def compile_ahead(has_parts: bool, has_contact: bool) -> None:
+    requests = _requests(has_parts, has_contact)
     while _compile_one(sys.argv[1], requests):
         pass

@@ -253,7 +253,7 @@ def _emit(results: Sequence[Any]) -> MachineCode:
     for number, result in enumerate(results):
         function = module.get_function(result.fndesc.llvm_func_name)
         function.name, function.linkage = f"cosim_entry_{number}", llvm.Linkage.external
-    optimise(module, generator._tm, counts_references=True)
+    optimise(module, generator._tm, is_from_numba=True)
     outside = needed_from_outside(module)
     missing = [name for name in outside if not llvm.address_of_symbol(name)]
     if missing:
