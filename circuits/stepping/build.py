@@ -19,6 +19,7 @@ from circuits.model.layout import SOURCE, Layout, Term
 from circuits.model.logic import CircuitView, Clock
 from circuits.model.pattern import SIGNS, Pattern, linear_keys
 from circuits.model.state import CircuitState
+from circuits.model.topology import may_be_differentiated
 from circuits.model.waveforms import EXPONENTIAL, PIECEWISE, PULSE, SINE
 from circuits.stamps.feeds import Feeds
 from circuits.stamps.gates import Gates
@@ -60,6 +61,7 @@ def build_solver(
         entry_row=pattern.entries[:, 0],
         storing_count=pattern.is_storing.sum(),
         is_branch=layout.is_branch,
+        may_guess=not may_be_differentiated(layout),
         may_coarsen=not layout.abrupt,
         guards=with_zeros(Guards(), len(state.guard_level), "level stage_level"),
         scales=_build_scales(layout, pattern),
