@@ -197,7 +197,7 @@ def may_be_differentiated(layout: Layout) -> bool:
         for rows, at, slope, stores, _ in layout.stamps
         if rows == at and (stores or slope > 1e-6)
     ]
-    ways += [(a, b) for a, b, kind, _ in layout.links if kind == SOURCE]
+    ways += [(a, b) for a, b, kind, _ in layout.links if kind in (SOURCE, CAPACITOR)]
     ways += [term[:2] for term in layout.terms if term.is_charge]
     ways = [(a, b) for a, b in ways if not (layout.is_branch[a] or layout.is_branch[b])]
     group = least_joined(len(layout.labels), [a for a, _ in ways], [b for _, b in ways])
