@@ -21,6 +21,7 @@ ON_LINE, CORRECTED, OFF_LINE = range(3)
 _STRAY = 4.0  # a diode whose slope is this many times its line's, or less by as much, has left it
 _FITS = 1.6  # and from this factor on, the next step takes another line
 _VOLTS_SHARE, _AMPS_SHARE = 0.5, 0.3  # of the tolerance, by which a line may miss the curve
+_OF_THERMAL = 0.06  # and of n Vt, for in breakdown the voltage is far more than the curve is wide
 _RECOMBINATION = 30.0  # saturation currents, that recombination may carry in reverse
 
 
@@ -107,7 +108,8 @@ def correction(
     if not slope < _FITS * true_slope < _FITS * _FITS * slope:
         exact.has_strayed = True
     change = (current - offset - slope * volts) / (1.0 + (true_slope - slope) * ohms)
-    in_volts = abs(change * ohms) <= _VOLTS_SHARE * tolerance * abs(volts)
+    most = min(_VOLTS_SHARE * tolerance * abs(volts), _OF_THERMAL * abs(current) / true_slope)
+    in_volts = abs(change * ohms) <= most
     in_amps = abs(change * (1.0 - slope * ohms)) <= _AMPS_SHARE * tolerance * abs(current)
     is_near = (in_volts and in_amps) or abs(change) <= topologies.faint[topology, k]
     return change, ON_LINE if is_near else CORRECTED

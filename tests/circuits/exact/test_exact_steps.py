@@ -153,6 +153,27 @@ def test_a_freewheeling_diode_keeps_to_its_curve(ohms):
     assert exact_share(sim) > 0.4
 
 
+def test_a_diode_leaves_its_breakdown_when_its_current_ends():
+    """It breaks down at each turn-on of a boost converter. Recording i(d1) bars exact steps."""
+    text = f"""boost
+V1 s 0 200
+Rs s bus 14.3
+Cb bus 0 8u
+Vg g 0 PULSE(0 1 0.4u 1n 1n 11.96u {PERIOD})
+L1 bus a 1.134m
+S1 a 0 g 0 sw
+D1 a b d
+R1 b 0 383.5
+C1 b 0 20.6n
+.model sw SW(vt=0.5 ron=17.5 roff=240meg)
+.model d D(is=300n n=1.04 rs=3.84 bv=260)
+.tran 20u {STOP} uic"""
+    sim = cs.loads(text)
+    newton = cs.loads(text, record=["v(b)", "i(d1)"], tolerance=1e-4).run(STOP)
+    assert error_of(sim.run(), "v(b)", np.interp(TIMES, newton.time, newton["v(b)"])) < 2e-3
+    assert exact_share(sim) > 0.4
+
+
 class Chopped(cs.CircuitLogic):
     plus: cs.Pin
     minus: cs.Pin
