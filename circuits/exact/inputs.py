@@ -1,13 +1,13 @@
-"""Reads a topology's inputs, and shows a solution to the rest of the solver in its own terms."""
+"""Reads a topology's inputs, at one time or over a step."""
 
 from _cosim.records.native import blocks, inline_kernel, kernel, peek
 from _cosim.records.record import Floats
-from circuits.exact.records import Course, Exact
+from circuits.exact.records import Exact
 from circuits.exact.topologies import has_stamps
 from circuits.stamps.feeds import write_feeds
 from circuits.stamps.hook_stamps import stamp_hooks
 from circuits.stamps.sources import stamp_sources
-from circuits.stepping.solver import MEAN_SHARE, CircuitSolver
+from circuits.stepping.solver import CircuitSolver
 
 
 @inline_kernel
@@ -85,20 +85,30 @@ def find_charges(
 
 
 @inline_kernel
-def show_inputs(exact: Exact, solver: CircuitSolver, u: float, charge_share: float) -> None:
-    """Give the sources and the parts' offsets their values at u, as the meter wants them.
-
-    That is on the line with their mean and their change; or with this share of a charge's bulge.
-    """
-    hooks, weights, sources = solver.hooks, exact.weights, len(solver.sources.kind)
-    for k in range(sources):
-        solver.state.source_value[k] = on_line(weights, 1 + k, u, MEAN_SHARE)
-    for k in range(exact.offset_count):
-        stamp = hooks.used_offsets[k]
-        share = charge_share if 2 * hooks.target[stamp] >= len(solver.offsets) else MEAN_SHARE
-        hooks.held[stamp] = on_line(weights, 1 + sources + k, u, share)
-
-
-@inline_kernel
-def on_line(course: Course, k: int, u: float, share: float) -> float:
-    return u * course.last[k] + (1.0 - u) * course.first[k] + share * course.bulge[k]
+def read_inputs(
+    exact: Exact, solver: CircuitSolver, topology: int, end: float, is_brief: bool
+) -> bool:
+    state, weights, sources = solver.state, exact.weights, solver.sources
+    first, middle = first_junction(exact, solver), 0.5 * (solver.state.time + end)
+    if not is_brief:
+        read_sources(solver, middle, weights.bulge)
+        has_stamped = read_parts(exact, solver, middle, state.x, weights.bulge)
+        if not (has_stamped and keeps_slopes(exact, solver, topology)):
+            return False
+    read_sources(solver, end, weights.last)
+    has_stamped = read_parts(exact, solver, end, state.x, weights.last)
+    if not (has_stamped and keeps_slopes(exact, solver, topology)):
+        return False
+    for row in range(1, first + exact.topologies.conducting_count[topology]):
+        is_source = row <= len(sources.kind)
+        if row >= first or (is_source and sources.is_gate[row - 1]):
+            weights.bulge[row], weights.last[row] = 0.0, weights.first[row]
+        elif is_source and sources.is_soft[row - 1]:
+            weights.bulge[row] = exact.soft.bulge[row - 1]
+            weights.last[row] = exact.soft.last[row - 1]
+        elif is_brief:
+            weights.bulge[row] = 0.0
+        else:
+            ends = weights.first[row] + weights.last[row]
+            weights.bulge[row] = 4.0 * weights.bulge[row] - 2.0 * ends
+    return True

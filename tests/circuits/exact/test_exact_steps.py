@@ -1,5 +1,6 @@
 """A switched circuit that is linear between its edges goes from each to the next in one step."""
 
+import copy
 from itertools import pairwise
 
 import numpy as np
@@ -211,6 +212,18 @@ def test_a_users_part_takes_them_too_and_a_changed_parameter_is_heeded():
     current, _ = exponential(rates, 1)
     assert error_of(result, "v(a)", current * np.where(TIMES > change, 1.5, 1)) < 1e-3
     assert exact_share(sim) > 0.8
+
+
+def test_a_copy_and_a_reset_go_on_with_the_same_bits():
+    sim = cs.loads(f"{LEG}L1 a b 100u\nC1 b 0 10u\nR1 b 0 3\nD1 0 a d")
+    sim.run(0.5 * STOP)
+    twin = copy.deepcopy(sim)
+    whole = sim.run(0.5 * STOP)["v(b)"]
+    assert exact_share(sim) > 0.8
+    assert np.array_equal(twin.run(0.5 * STOP)["v(b)"], whole)
+    sim.reset()
+    sim.run(0.5 * STOP)
+    assert np.array_equal(sim.run(0.5 * STOP)["v(b)"], whole)
 
 
 def spectrum_of(matrix):
