@@ -12,6 +12,7 @@ from reference import DATA
 
 import cosim as cs
 from _cosim.declared.declarations import Declaration, declarations_of
+from circuits.model import element
 from cosim.loading.catalogue import import_file
 from cosim.tools.sweeps import run
 from cosim.tools.sweeps.digest import digest
@@ -119,5 +120,6 @@ def test_new_defaults_and_internals_do_not_move_the_digest(monkeypatch):
 
     monkeypatch.setattr(cs.Revolute, "__init__", with_more)
     monkeypatch.setitem(declarations_of(cs.DCMotor), "novelty", Declaration("param", 1.0))
+    monkeypatch.setattr(element, "_defaults_of", element._defaults_of.__wrapped__)  # uncached
     assert machine()["m1"].novelty == 1
     assert digest(machine(threads=1)) == before
