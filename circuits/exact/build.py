@@ -53,9 +53,10 @@ def _make_room(exact: Exact, solver: CircuitSolver, modes: int) -> None:
     kept, topologies = 32 * min(junctions + 2, 12), exact.topologies
     usual = 1 + len(solver.sources.kind) + hooks.offset_count + 2 * modes
     most = usual + 2 * len(hooks.unknown) + junctions
-    with_zeros(topologies, kept, "stage switches following longest alpha first_row")
+    with_zeros(topologies, kept, "stage switches mark longest alpha first_row")
     with_zeros(topologies, kept, "is_passive conducting_count")
     with_zeros(topologies, (kept, junctions), "slope offset resistance faint off_below conducting")
+    with_zeros(topologies, (kept, 2), "following")
     with_zeros(topologies, (kept, modes), "rate lag leap")
     with_zeros(topologies, (kept, len(hooks.stamps)), "stamps")
     with_zeros(topologies, (kept, modes, modes), "per_charge")

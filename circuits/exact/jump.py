@@ -18,7 +18,7 @@ from circuits.exact.inputs import (
 from circuits.exact.judging import MOST_PASSES, correct_end
 from circuits.exact.motion import jump_modes, note_modes
 from circuits.exact.records import Exact
-from circuits.exact.topologies import guess_topology
+from circuits.exact.topologies import guess_topology, note_following
 from circuits.stamps.switching import read_controls
 from circuits.stepping.solver import (
     CircuitSolver,
@@ -61,7 +61,6 @@ def solve_jump(exact: Exact, solver: CircuitSolver) -> bool:
     find_charges(exact, solver, solver.x, values, solver.charge)
     for k in blocks(0, len(state.x)):
         solver.history[k] = state.charge[k]
-    if topology != exact.before:
-        topologies.following[exact.before] = topology
+    note_following(exact, topology)
     solver.is_refined, solver.topology = False, topology
     return True

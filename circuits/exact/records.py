@@ -51,7 +51,8 @@ class Topologies(Record):
     stage: Ints  # SEEN, BUILT or UNFIT
     switches: Ints  # a bit for each that is closed
     stamps: Floats2D  # the parts' slopes, in the order of `HookTable.used_slopes`
-    following: Ints  # the topology that last came after it
+    mark: Floats  # a sum of both of those, by which most others are told from it at a glance
+    following: Ints2D  # the two topologies that last came after it, the later first
     longest: Floats  # s, of a step that begins at an edge
     alpha: Floats  # 1/s
     first_row: Ints  # in `Exact.shapes` and `Exact.forcings`

@@ -18,7 +18,7 @@ _OUTDATED = 100.0  # the factor by which the typical step may change before alph
 
 
 @inline_kernel
-def closed_switches(solver: CircuitSolver) -> int:
+def _closed_switches(solver: CircuitSolver) -> int:
     bits = 0
     for k in range(len(solver.switches.a)):
         bits = 2 * bits + solver.state.switch_on[k]
@@ -36,18 +36,44 @@ def has_stamps(exact: Exact, solver: CircuitSolver, topology: int) -> bool:
     return hooks.slope_count == exact.slope_count and hooks.offset_count == exact.offset_count
 
 
+@inline_kernel
+def _mark(exact: Exact, solver: CircuitSolver) -> float:
+    hooks, mark = solver.hooks, float(_closed_switches(solver))
+    for k in range(exact.slope_count):
+        if exact.slack[k] == 0.0:
+            mark += float((k + 3) ** 3) * hooks.held[hooks.used_slopes[k]]
+    return mark
+
+
+@inline_kernel
+def _is_in(exact: Exact, solver: CircuitSolver, topology: int) -> bool:
+    """Say whether the switches and the parts' slopes are those of a topology."""
+    is_same = exact.topologies.switches[topology] == _closed_switches(solver)
+    return is_same and has_stamps(exact, solver, topology)
+
+
 @kernel
 def guess_topology(exact: Exact, solver: CircuitSolver) -> int:
     """Return the topology that is likely to hold after a jump, or 0."""
-    topologies, switches, before = exact.topologies, closed_switches(solver), exact.before
-    for attempt in range(topologies.count + 2):
-        guess = topologies.count + 2 - attempt
-        if attempt < 2:
-            guess = before if attempt == 0 else topologies.following[before]
-        if topologies.switches[guess] == switches and topologies.stage[guess] == BUILT:
-            if guess <= topologies.count and has_stamps(exact, solver, guess):
+    topologies, mark, before = exact.topologies, _mark(exact, solver), exact.before
+    for attempt in range(topologies.count + 3):
+        guess = topologies.count + 3 - attempt
+        if attempt < 3:
+            guess = before if attempt == 0 else topologies.following[before, attempt - 1]
+        if topologies.mark[guess] == mark and topologies.stage[guess] == BUILT:
+            if guess <= topologies.count and _is_in(exact, solver, guess):
                 return guess if topologies.is_passive[guess] else 0
     return 0
+
+
+@inline_kernel
+def note_following(exact: Exact, topology: int) -> None:
+    """Remember what a jump has led to, in place of what differs from it only by its diodes."""
+    topologies, following = exact.topologies, exact.topologies.following[exact.before]
+    if topology != exact.before:
+        if topologies.mark[following[0]] != topologies.mark[topology]:
+            following[1] = following[0]
+        following[0] = topology
 
 
 @kernel
@@ -67,8 +93,8 @@ def find_topology(exact: Exact, solver: CircuitSolver) -> int:
     if topologies.stage[topology] != BUILT:
         return 0
     set_lines(exact, solver, topology)
-    if solver.state.since_jump == 0 and topology != exact.before:
-        topologies.following[exact.before] = topology
+    if solver.state.since_jump == 0:
+        note_following(exact, topology)
         for k in range(len(exact.slopes)):
             topologies.offset[topology, k] = solver.state.offset[exact.junctions.term[k]]
     return topology
@@ -96,7 +122,6 @@ def _keep_in_common(exact: Exact, solver: CircuitSolver) -> bool:
     if is_same and 0 < topologies.count < len(topologies.stage) - 1:
         return True
     topologies.count = exact.used_rows = exact.mode_count = exact.before = 0
-    topologies.following[0] = 0
     exact.slope_count, exact.offset_count = hooks.slope_count, hooks.offset_count
     for k in range(hooks.slope_count):
         slot = hooks.target[hooks.used_slopes[k]]
@@ -129,13 +154,13 @@ def _mode_of(exact: Exact, row: int) -> int:
 
 @inline_kernel
 def _look_up(exact: Exact, solver: CircuitSolver) -> int:
-    topologies, switches = exact.topologies, closed_switches(solver)
+    topologies, mark = exact.topologies, _mark(exact, solver)
     for topology in range(topologies.count, 0, -1):
         age = topologies.alpha[topology] * solver.state.typical_step
-        is_same = topologies.switches[topology] == switches and 1.0 < _OUTDATED * age < _OUTDATED**2
+        is_same = topologies.mark[topology] == mark and 1.0 < _OUTDATED * age < _OUTDATED**2
         for k in range(len(exact.slopes) * is_same):
             is_same &= topologies.slope[topology, k] == exact.slopes[k]
-        if is_same and has_stamps(exact, solver, topology):
+        if is_same and _is_in(exact, solver, topology):
             return topology
     return 0
 
@@ -144,8 +169,8 @@ def _look_up(exact: Exact, solver: CircuitSolver) -> int:
 def _add(exact: Exact, solver: CircuitSolver) -> None:
     topologies, hooks = exact.topologies, solver.hooks
     new = topologies.count = topologies.count + 1
-    topologies.stage[new], topologies.switches[new] = SEEN, closed_switches(solver)
-    topologies.following[new], topologies.longest[new] = 0, 4.0 * solver.state.typical_step
+    topologies.stage[new], topologies.switches[new] = SEEN, _closed_switches(solver)
+    topologies.mark[new], topologies.longest[new] = _mark(exact, solver), 4.0 * solver.state.typical_step
     topologies.alpha[new] = 1.0 / (GAMMA * solver.state.typical_step)
     topologies.conducting_count[new] = 0
     for k in range(exact.slope_count):

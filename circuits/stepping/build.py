@@ -81,7 +81,7 @@ def build_solver(
         with_zeros(solver, 2 * whole_blocks(length), whole)
         for name, half in zip(halves, np.split(getattr(solver, whole), 2), strict=False):
             setattr(solver, name, half[:length])
-    with_zeros(solver, len(solver.slopes), "linear_slopes")
+    with_zeros(solver, len(solver.slopes), "switched_slopes")
     with_zeros(solver, len(layout.terms), "stage_value")
     with_zeros(solver.span, len(layout.terms), "start_offset bulge_offset")
     solver.terms = _build_terms(layout, pattern, solver)

@@ -83,19 +83,19 @@ def _evaluate_terms(solver: CircuitSolver) -> None:
 @kernel
 def _assemble(solver: CircuitSolver) -> None:
     slopes, offsets = solver.slopes, solver.offsets
-    if solver.stale or solver.hooks.slopes_moved:
+    if solver.stale:
         for k in blocks(0, len(slopes)):
-            solver.linear_slopes[k] = solver.fixed_slopes[k]
-        stamp_switches(solver.switches, solver.state, solver.linear_slopes)
-        add_hook_slopes(solver.hooks, solver.linear_slopes)
+            solver.switched_slopes[k] = solver.fixed_slopes[k]
+        stamp_switches(solver.switches, solver.state, solver.switched_slopes)
+    if solver.stale or solver.stale_lines or solver.hooks.slopes_moved:
+        for k in blocks(0, len(slopes)):
+            slopes[k] = solver.switched_slopes[k]
+        stamp_term_slopes(solver.terms, slopes)
+        add_hook_slopes(solver.hooks, slopes)
         if solver.hooks.has_new_slopes:
             _widen_pattern(solver)
-        solver.stale, solver.hooks.slopes_moved, solver.stale_lines = False, False, True
-    if solver.stale_lines:
-        for k in blocks(0, len(slopes)):
-            slopes[k] = solver.linear_slopes[k]
-        stamp_term_slopes(solver.terms, slopes)
-        solver.stale_lines, solver.factored_alpha = False, math.nan
+        solver.stale = solver.stale_lines = solver.hooks.slopes_moved = False
+        solver.factored_alpha = math.nan
     for k in blocks(0, len(offsets)):
         offsets[k] = solver.fixed_offsets[k]
     stamp_sources(solver.sources, solver.state, solver.trial_time, offsets)

@@ -101,7 +101,7 @@ class CircuitSolver(Record):
     offsets: Padded
     current_offset: Padded
     charge_offset: Padded
-    linear_slopes: Padded  # all but the terms' share
+    switched_slopes: Padded  # the share of the linear elements and the switches
     # The linear elements' share of those.
     fixed_slopes: Padded
     fixed_conductance: Padded

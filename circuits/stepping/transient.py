@@ -155,7 +155,8 @@ def _longest_step(solver: CircuitSolver, horizon: float, shortest: float) -> int
         solver.trial_time = horizon
         status = try_exact(solver, EXACT_STEP)
         if status == OK:
-            accept(solver, solver.span.end, solver.span.end - state.time, True)
+            span = solver.span
+            accept(solver, span.end, span.end - span.start, True)
             return _next_point(solver)
         if status != NOT_TAKEN:
             return status

@@ -108,9 +108,14 @@ def _read_ports(m: CircuitMeter, solver: CircuitSolver, x: Floats, reading: Read
         amounts[port] = conductance_of(switches, solver.state, k) * reading.voltage[port]
     for k in range(len(m.value)):
         amounts[m.value_place[k]] = peek(m.value[k])
+    place, amount = 0, 0.0  # a row's stamps mostly come together, and are summed in a register
     for k in range(hooks.slope_count):
         stamp = hooks.used_slopes[k]
-        amounts[m.stamp_place[stamp]] += hooks.held[stamp] * x[m.stamp_column[stamp]]
+        if m.stamp_place[stamp] != place:
+            amounts[place] += amount
+            place, amount = m.stamp_place[stamp], 0.0
+        amount += hooks.held[stamp] * x[m.stamp_column[stamp]]
+    amounts[place] += amount
     for k in range(hooks.offset_count):
         amounts[m.stamp_place[hooks.used_offsets[k]]] += hooks.held[hooks.used_offsets[k]]
 
