@@ -170,7 +170,10 @@ def _add(exact: Exact, solver: CircuitSolver) -> None:
     topologies, hooks = exact.topologies, solver.hooks
     new = topologies.count = topologies.count + 1
     topologies.stage[new], topologies.switches[new] = SEEN, _closed_switches(solver)
-    topologies.mark[new], topologies.longest[new] = _mark(exact, solver), 4.0 * solver.state.typical_step
+    topologies.mark[new], topologies.longest[new] = (
+        _mark(exact, solver),
+        4.0 * solver.state.typical_step,
+    )
     topologies.alpha[new] = 1.0 / (GAMMA * solver.state.typical_step)
     topologies.conducting_count[new] = 0
     for k in range(exact.slope_count):
