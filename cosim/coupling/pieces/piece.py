@@ -27,8 +27,9 @@ from cosim.coupling.pieces.waves import (
 from cosim.coupling.tape import Tape, erase_after, write_row
 
 ENTER, STEP, UNDO, GATHER, ERASE = range(5)  # the tasks of `run_piece`
-WAVES_PER_NODE = 5
-TOLD, DRAWN, ANSWER, PAST, MISS = range(WAVES_PER_NODE)
+WAVES_PER_NODE = 6
+TOLD, DRAWN, BATCH, ANSWER, PAST, MISS = range(WAVES_PER_NODE)
+_BATCH_POINTS = 30  # of a few pieces' currents, that are summed before they join the long sum
 _CURRENT_SHARE = 0.3  # of the tolerance, by which an answer of current is thinned
 _LONG = 0.3  # of a typical step; after such a step the gains may be measured,
 _LOOKS, _GOLDEN = 0.15, 0.6180339887  # this often, in a pattern that no period locks on to
@@ -175,9 +176,22 @@ def _load_ports(piece: Piece, stretch: Stretch) -> None:
 
 
 @inline_kernel
+def clear_wave(stretch: Stretch, node: int, kind: int) -> None:
+    restart(stretch.waves, wave_of(node, kind), stretch.start, 0.0)
+    append(stretch.waves, wave_of(node, kind), stretch.end, 0.0)
+
+
+@kernel
+def _add_batch(stretch: Stretch, node: int) -> None:
+    add_wave(stretch.waves, wave_of(node, DRAWN), wave_of(node, BATCH), 1.0)
+    clear_wave(stretch, node, BATCH)
+
+
+@inline_kernel
 def _sum_up(stretch: Stretch, node: int, tolerance: float) -> None:
     """Thin the sum of the pieces' currents, and give it their exact charge."""
     waves, drawn, duration = stretch.waves, wave_of(node, DRAWN), stretch.end - stretch.start
+    _add_batch(stretch, node)
     thin(waves, drawn, _CURRENT_SHARE * tolerance * lagged_peak(waves, drawn, 0.01 * duration))
     lacking = (stretch.charge[node] - integral(waves, drawn)) / duration
     for point in range(waves.count[drawn]):
@@ -213,7 +227,9 @@ def _answer(piece: Piece, stretch: Stretch) -> None:
         node, wave = piece.node[port], wave_of(piece.node[port], ANSWER)
         thin(waves, wave, _CURRENT_SHARE * solver.tolerance * state.peak_x[piece.answer[port]])
         stretch.charge[node] += piece.moved[port]
-        add_wave(waves, wave_of(node, DRAWN), wave, 1.0)
+        add_wave(waves, wave_of(node, BATCH), wave, 1.0)
+        if waves.count[wave_of(node, BATCH)] > _BATCH_POINTS:
+            _add_batch(stretch, node)
         allowed = solver.tolerance * state.peak_x[piece.voltage[port]] + _LEAST_VOLTS
         for k in range(1, len(solver.x)):
             error = solver.tolerance * state.peak_x[k] + solver.scales.x[k]

@@ -19,6 +19,7 @@ from circuits.stepping.scales import rescale
 from cosim.coupling.exchange import DONE, LEFT_WHOLE, PAUSED, Exchange
 from cosim.coupling.pieces.piece import (
     ANSWER,
+    BATCH,
     DRAWN,
     ENTER,
     ERASE,
@@ -29,6 +30,7 @@ from cosim.coupling.pieces.piece import (
     TOLD,
     UNDO,
     Stretch,
+    clear_wave,
     wave_of,
     work_of,
 )
@@ -185,8 +187,8 @@ def _relax(cut: Cut) -> bool:
     stretch, waves, earlier = cut.stretch, cut.stretch.waves, math.inf
     for _ in range(_MOST_PASSES):
         for node in range(len(cut.node)):
-            restart(waves, wave_of(node, DRAWN), stretch.start, 0.0)
-            append(waves, wave_of(node, DRAWN), stretch.end, 0.0)
+            clear_wave(stretch, node, DRAWN)
+            clear_wave(stretch, node, BATCH)
             stretch.allowed[node], stretch.charge[node] = math.inf, 0.0
         cut.passes += 1
         miss = _worst_miss(cut) if _run_all(cut, STEP) else math.inf
