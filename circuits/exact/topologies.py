@@ -276,7 +276,11 @@ def _add_input(exact: Exact, solver: CircuitSolver, topology: int, plus: int, mi
         for k in range(exact.mode_count):
             charge = solver.charge[exact.state_row[k]] + solver.charge_offset[exact.state_row[k]]
             forcing += topologies.per_charge[topology, mode, k] * charge
-        forcing *= solver.alpha - topologies.rate[topology, mode]
+        rate, value = topologies.rate[topology, mode], exact.spectrum.matrix[mode, mode]
+        # A pinned charge's rate is made up, but it must still settle where it truly does.
+        forcing *= (
+            -rate * reciprocal(1.0 - value) if size_of(value) < _PINNED else solver.alpha - rate
+        )
         exact.forcings[row, 2 * mode], exact.forcings[row, 2 * mode + 1] = (
             forcing.real,
             forcing.imag,

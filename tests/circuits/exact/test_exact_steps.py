@@ -76,7 +76,7 @@ def filter_rates(farads, ohms, henries=100e-6):
         pytest.param("C1 b 0 10u\nR1 b 0 3", filter_rates(10e-6, 3), id="damped"),
         pytest.param("C1 b 0 10u\nR1 b 0 1meg", filter_rates(10e-6, 1e6), id="ringing"),
         pytest.param("C1 b 0 1n\nR1 b 0 3", filter_rates(1e-9, 3), id="stiff"),
-        pytest.param("C1 b 0 10u\nR1 b 0 3\nC2 bus 0 1m", filter_rates(10e-6, 3), id="pinned"),
+        pytest.param("C1 b 0 10u\nR1 b 0 3\nC2 bus 0 1 ic=12", filter_rates(10e-6, 3), id="pinned"),
         pytest.param("C1 b c 10u\nV2 c 0 0\nR1 b 0 3", filter_rates(10e-6, 3), id="floating"),
         pytest.param("C1 b 0 10u\nR1 b 0 1.5811", filter_rates(10e-6, 1.5811), id="critical"),
     ],
