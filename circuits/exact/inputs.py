@@ -37,9 +37,13 @@ def read_parts(exact: Exact, solver: CircuitSolver, time: float, x: Floats, valu
 
 
 @inline_kernel
-def keeps_slopes(exact: Exact, solver: CircuitSolver, topology: int) -> bool:
-    """Say whether the parts, which stamped as in a topology before the last reading, still do."""
+def reread_parts(
+    exact: Exact, solver: CircuitSolver, topology: int, time: float, x: Floats, values: Floats
+) -> bool:
+    """Likewise, of parts that last stamped as in a topology. Say whether they still do."""
     hooks = solver.hooks
+    if not read_parts(exact, solver, time, x, values):
+        return False
     has_moved = hooks.slopes_moved or hooks.offset_count != exact.offset_count
     hooks.slopes_moved, solver.stale = False, True
     return not has_moved or has_stamps(exact, solver, topology)
@@ -57,9 +61,7 @@ def parts_agree(exact: Exact, solver: CircuitSolver, topology: int, time: float)
 @kernel
 def _stamp_alike(exact: Exact, solver: CircuitSolver, topology: int, time: float) -> bool:
     last, again = exact.weights.last, exact.values
-    if not (
-        read_parts(exact, solver, time, solver.x, again) and keeps_slopes(exact, solver, topology)
-    ):
+    if not reread_parts(exact, solver, topology, time, solver.x, again):
         return False
     for row in range(1 + len(solver.sources.kind), first_junction(exact, solver)):
         if not abs(again[row] - last[row]) <= 1e-9 * abs(last[row]):
@@ -92,12 +94,10 @@ def read_inputs(
     first, middle = first_junction(exact, solver), 0.5 * (solver.state.time + end)
     if not is_brief:
         read_sources(solver, middle, weights.bulge)
-        has_stamped = read_parts(exact, solver, middle, state.x, weights.bulge)
-        if not (has_stamped and keeps_slopes(exact, solver, topology)):
+        if not reread_parts(exact, solver, topology, middle, state.x, weights.bulge):
             return False
     read_sources(solver, end, weights.last)
-    has_stamped = read_parts(exact, solver, end, state.x, weights.last)
-    if not (has_stamped and keeps_slopes(exact, solver, topology)):
+    if not reread_parts(exact, solver, topology, end, state.x, weights.last):
         return False
     for row in range(1, first + exact.topologies.conducting_count[topology]):
         is_source = row <= len(sources.kind)

@@ -15,11 +15,11 @@ from circuits.exact.diodes import (
 )
 from circuits.exact.inputs import (
     first_junction,
-    keeps_slopes,
     parts_agree,
     read_inputs,
     read_parts,
     read_sources,
+    reread_parts,
 )
 from circuits.exact.judging import (
     MOST_PASSES,
@@ -37,7 +37,7 @@ from circuits.exact.soft import fit_soft_sources
 from circuits.exact.topologies import find_topology
 from circuits.model.state import shortest_step
 from circuits.stamps.guards import SAME_EVENT, aim_at, guards_share, survey
-from circuits.stamps.switching import next_driven_crossing, read_controls
+from circuits.stamps.switching import read_controls, until_crossing
 from circuits.stepping.solver import (
     EXACT_JUMP,
     GAMMA,
@@ -115,8 +115,7 @@ def _begin(exact: Exact, solver: CircuitSolver) -> int:
         if topology == 0:
             return 0
     if is_new or state.at_break or state.may_have_jumped:
-        has_stamped = read_parts(exact, solver, state.time, state.x, weights.last)
-        if not (has_stamped and keeps_slopes(exact, solver, topology)):
+        if not reread_parts(exact, solver, topology, state.time, state.x, weights.last):
             return 0
     read_sources(solver, state.time, weights.last)
     first = first_junction(exact, solver)
@@ -134,9 +133,7 @@ def _begin(exact: Exact, solver: CircuitSolver) -> int:
 def _first_try(solver: CircuitSolver, horizon: float, longest: float) -> float:
     """Return the length that ends on the next crossing or the horizon, or an even share of it."""
     state, room = solver.state, horizon - solver.state.time
-    until = next_driven_crossing(solver.switches, state) - state.time
-    if state.time < state.next_crossing < state.time + until:
-        until = state.next_crossing - state.time
+    until = until_crossing(solver.switches, state)
     if 0.0 < until < room * (1.0 - SAME_EVENT):
         room = aim_at(1.0, until, shortest_step(state.time))
     longest = min(1.1 * longest, solver.max_step, solver.sources.max_step)

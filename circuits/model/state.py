@@ -92,3 +92,10 @@ def resolution(time: float) -> float:
 @inline_kernel
 def shortest_step(time: float) -> float:
     return 4.0 * resolution(time) + 1e-16
+
+
+@inline_kernel
+def next_request(state: CircuitState, latest: float) -> float:
+    for part in range(len(state.requested)):
+        latest = min(latest, state.requested[part])
+    return latest

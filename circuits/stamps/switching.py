@@ -50,7 +50,7 @@ def read_controls(switches: Switches, x: Floats, levels: Floats) -> None:
 
 
 @kernel
-def next_driven_crossing(switches: Switches, state: CircuitState) -> float:
+def _next_driven_crossing(switches: Switches, state: CircuitState) -> float:
     """Return the time at which a source's present ramp will flip a switch; it saves a trial."""
     first = math.inf
     for k in range(len(switches.a)):
@@ -61,6 +61,14 @@ def next_driven_crossing(switches: Switches, state: CircuitState) -> float:
             ramp = (level - switches.sense[k] * state.piece_value[source]) / slope
             first = min(first, state.piece_start[source] + ramp)
     return first
+
+
+@inline_kernel
+def until_crossing(switches: Switches, state: CircuitState) -> float:
+    """Return the time to the next crossing that is expected, of a source's ramp or of any guard."""
+    until = _next_driven_crossing(switches, state) - state.time
+    is_sooner = state.time < state.next_crossing < state.time + until
+    return state.next_crossing - state.time if is_sooner else until
 
 
 @kernel

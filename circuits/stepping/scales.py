@@ -4,7 +4,6 @@ A group is the unknowns that act on each other both ways. So a microvolt resonat
 closely beside a power stage, or behind a controlled source, as it is alone.
 """
 
-from collections.abc import Iterable
 
 from _cosim.records.native import kernel
 from _cosim.records.record import Flags, Floats, Indices, Padded, Record
@@ -77,18 +76,3 @@ def set_floors(scales: Scales) -> None:
     scales.x[1:], scales.charge[1:] = share * scales.usual_x[1:], share * scales.usual_charge[1:]
     scales.is_full = (share == 1.0).all()
     scales.term[:] = (scales.share[scales.term_group] * scales.usual_term).clip(scales.least_term)
-
-
-def groups_of(size: int, entries: Iterable[tuple[int, int]]) -> list[int]:
-    """Return a number for each unknown, the same for any two that the matrix's entries join."""
-    leader = list(range(size))
-
-    def find(k: int) -> int:
-        while leader[k] != k:
-            leader[k] = k = leader[leader[k]]
-        return k
-
-    for row, column in entries:
-        leader[find(row)] = find(column)
-    numbers: dict[int, int] = {}
-    return [numbers.setdefault(find(k), len(numbers)) for k in range(size)]

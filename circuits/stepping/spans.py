@@ -12,7 +12,7 @@ dropped, and the run goes on from that point with a jump.
 import math
 
 from _cosim.records.native import blocks, inline_kernel, kernel
-from circuits.model.state import resolution
+from circuits.model.state import next_request, resolution
 from circuits.stamps.feeds import write_feeds
 from circuits.stamps.gates import set_tips
 from circuits.stamps.sources import stamp_sources, turn_corners
@@ -63,9 +63,7 @@ def is_spanning(solver: CircuitSolver) -> bool:
     if not state.is_between:
         span.is_open = False
         return False
-    latest = solver.limit
-    for part in range(len(state.requested)):
-        latest = min(latest, state.requested[part])
+    latest = next_request(state, solver.limit)
     is_changed = state.jump or state.commanded or state.at_break or solver.terms.restart
     if not is_changed and latest + resolution(latest) >= span.end:
         return True

@@ -3,16 +3,16 @@
 import math
 
 from _cosim.records.native import blocks, call, inline_kernel, kernel, larger, largest, zero_block
-from circuits.model.state import CircuitState, resolution, shortest_step
+from circuits.model.state import next_request, resolution, shortest_step
 from circuits.stamps.gates import next_stop
 from circuits.stamps.guards import SAME_EVENT, aim_at, guards_share, settle_guards, survey
 from circuits.stamps.hook_stamps import run_pre_steps
 from circuits.stamps.sources import next_soft_corner, turn_corners
 from circuits.stamps.switching import (
     flip_switches,
-    next_driven_crossing,
     note_switch_currents,
     read_controls,
+    until_crossing,
 )
 from circuits.stamps.terms import EXACTING_STEPS
 from circuits.stepping.judging import judge
@@ -103,14 +103,7 @@ def _next_point(solver: CircuitSolver) -> int:
 def _next_edge(solver: CircuitSolver) -> float:
     state = solver.state
     solver.span.corner = turn_corners(solver.sources, state, state.time + resolution(state.time))
-    return _next_request(state, solver.span.corner)
-
-
-@inline_kernel
-def _next_request(state: CircuitState, latest: float) -> float:
-    for part in range(len(state.requested)):
-        latest = min(latest, state.requested[part])
-    return latest
+    return next_request(state, solver.span.corner)
 
 
 @inline_kernel
@@ -149,7 +142,7 @@ def _longest_step(solver: CircuitSolver, horizon: float, shortest: float) -> int
     state, sources = solver.state, solver.sources
     may_span = not solver.records_flows and state.span_rest == 0 and state.time >= sources.startup
     if may_span and len(solver.gates.source) > 0:
-        stop = _next_request(state, next_stop(sources, solver.switches, state))
+        stop = next_request(state, next_stop(sources, solver.switches, state))
         horizon = _horizon(solver, stop)
     if may_span and solver.exact_rest == 0 and (state.topology > 0 or state.since_jump == 0):
         solver.trial_time = horizon
@@ -160,9 +153,8 @@ def _longest_step(solver: CircuitSolver, horizon: float, shortest: float) -> int
             return _next_point(solver)
         if status != NOT_TAKEN:
             return status
-    state.at_break |= (
-        state.topology > 0 and state.since_jump > 0
-    )  # its rates are only roughly known
+    # The rates at the end of an exact step are only roughly known.
+    state.at_break |= state.topology > 0 and state.since_jump > 0
     return _smooth_step(solver, next_soft_corner(sources, state, horizon), shortest)
 
 
@@ -260,9 +252,7 @@ def _first_try(solver: CircuitSolver, horizon: float, shortest: float) -> tuple[
     if state.time < state.growing_until:
         longest = min(longest, state.growing_step)
     step = min(max(state.step, state.coarsest), longest)
-    until = next_driven_crossing(solver.switches, state) - state.time
-    if state.time < state.next_crossing < state.time + until:
-        until = state.next_crossing - state.time
+    until = until_crossing(solver.switches, state)
     aimed = 0.0 < until < room * (1.0 - SAME_EVENT)
     wanted = min(aim_at(1.0, until, shortest), room) if aimed else room
     if wanted < min(_STRETCH * step, longest):

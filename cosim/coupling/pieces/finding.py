@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from circuits.model.circuit import Circuit
 from circuits.model.element import Element
+from circuits.model.groups import groups_of_pairs
 from circuits.model.layout import Layout
-from circuits.stepping.scales import groups_of
 from components.component import with_inner_elements
 from cosim.coupling.build import switching_periods
 
@@ -61,6 +61,7 @@ def _groups(touched: list[set[int]], cut: set[int], unknowns: int) -> list[list[
         (k, len(touched) + unknown) for k, each in enumerate(touched) for unknown in each - cut
     ]
     members = defaultdict(list)
-    for k, group in enumerate(groups_of(len(touched) + unknowns, joins)[: len(touched)]):
+    groups = groups_of_pairs(len(touched) + unknowns, [a for a, _ in joins], [b for _, b in joins])
+    for k, group in enumerate(groups[: len(touched)].tolist()):
         members[group].append(k)
     return list(members.values())
