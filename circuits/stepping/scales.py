@@ -4,7 +4,6 @@ A group is the unknowns that act on each other both ways. So a microvolt resonat
 closely beside a power stage, or behind a controlled source, as it is alone.
 """
 
-
 from _cosim.records.native import kernel
 from _cosim.records.record import Flags, Floats, Indices, Padded, Record
 from circuits.model.state import CircuitState
