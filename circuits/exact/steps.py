@@ -51,6 +51,9 @@ FUSED_MULTIPLY_ADD = True
 
 _BRIEF = 0.05  # of a typical step: the inputs are straight for so long,
 _BRIEF_SLACK = 4.0  # and a diode's line may be this many times as far off
+# Steps, after which a brief one is no remedy for a miss: it would pass only by that slack, and the
+# typical step would dwindle without end.
+_AFTER_EDGE = 32
 _MOST_TRIES = 6
 _MOST_CREDIT, _LEAST_REST, _LONGEST_REST = 200, 16, 8192
 
@@ -98,7 +101,8 @@ def _step(exact: Exact, solver: CircuitSolver) -> bool:
             step = longest = min(step * share, transient(exact, solver, topology, step))
             # A part may have changed its stamps at the last time point, which no step would cure.
             has_stamped = read_parts(exact, solver, state.time, state.x, exact.weights.first)
-            if step < FINEST * state.typical_step or not has_stamped:
+            least = FINEST if state.since_jump < _AFTER_EDGE else _BRIEF
+            if step < least * state.typical_step or not has_stamped:
                 break
         solver.rejections += 1
         failures += 1

@@ -29,6 +29,7 @@ class CircuitState(Record):
     long_rest: int  # likewise, of one from edge to edge, as one has had too large an error
     next_crossing: float  # s, when a guard is expected to be crossed
     noisy_points: int  # time points in a row at which an unknown seemed to be noise
+    vain_steps: int  # the finest, in which an unknown still missed, since a longer one passed
     is_noisy: bool  # `noise` is not all zero
     # See `stepping.modes.py`.
     review_at: float  # s, when Python is next called
@@ -36,9 +37,10 @@ class CircuitState(Record):
     growing_until: float  # s; up to then a mode that has yet to show limits the steps
     growing_step: float  # s
     hasty_events: int  # switchings in a row with next to no time between them
-    coarsest: float  # s, a step that is taken whatever its error, after shorter ones have failed
+    wild_jumps: int  # in a row, each of which has reversed a charge
+    coarsest: float  # s, a step that is taken whatever its error, as shorter ones would run away
     coarse_since: float  # s
-    coarse_term: int  # the term that they failed at
+    coarse_term: int  # the term that they failed at, or -1 if none has
     missed_edges: int  # edges that fell between the ticks of a fixed step
 
     # One for each unknown; number 0 is ground.

@@ -7,8 +7,8 @@ that predicts it well, so a quiet device changes nothing and the matrix needs no
 iteration has converged when no term moved.
 """
 
-from _cosim.records.native import call, inline_kernel
-from _cosim.records.record import Flags, Floats, Indices, Ints, Record
+from _cosim.records.native import blocks, call, inline_kernel
+from _cosim.records.record import Flags, Floats, Indices, Ints, Padded, Record
 from circuits.model.state import CircuitState
 from circuits.stamps.guards import Guards
 
@@ -45,6 +45,11 @@ class Terms(Record):
     only_guards: bool  # find the levels of the guards, and leave the lines as they are
     restart: bool  # the old lines are not to be trusted: renew all, and do not limit
     moved: int  # the last term that was renewed or limited in this pass, or -1
+    # The lines as they were before the trials for a step, and `restart` as it was.
+    kept_offset: Padded
+    kept_slope: Padded
+    kept_at: Padded
+    kept_restart: bool
 
 
 class DeviceTables(Record):
@@ -121,6 +126,24 @@ def linearise(
         value -= slopes[k] * controls[k]
     state.offset[term] = value
     terms.moved = term
+
+
+@inline_kernel
+def keep_lines(terms: Terms) -> None:
+    state, terms.kept_restart = terms.state, terms.restart
+    for k in blocks(0, len(state.offset)):
+        terms.kept_offset[k] = state.offset[k]
+    for k in blocks(0, len(state.slope)):
+        terms.kept_slope[k], terms.kept_at[k] = state.slope[k], state.at[k]
+
+
+@inline_kernel
+def restore_lines(terms: Terms) -> None:
+    state, terms.restart = terms.state, terms.kept_restart
+    for k in blocks(0, len(state.offset)):
+        state.offset[k] = terms.kept_offset[k]
+    for k in blocks(0, len(state.slope)):
+        state.slope[k], state.at[k] = terms.kept_slope[k], terms.kept_at[k]
 
 
 @inline_kernel

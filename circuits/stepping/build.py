@@ -70,7 +70,7 @@ def build_solver(
     )
     solver.lu.is_used[:] = pattern.is_certain
     solver.storing_slot = np.argsort(~solver.is_storing, kind="stable").astype(np.uint32)
-    with_zeros(solver, size, "history x charge right guess stage_x stage_charge")
+    with_zeros(solver, size, "history x charge right guess tied_to stage_x stage_charge")
     with_zeros(solver, size, "swing_time allowed_charge shift flow_shift stage_shift carried")
     for whole, length, halves in (
         ("slopes", len(pattern.entries) + 1, ["conductance", "capacitance"]),
@@ -210,6 +210,7 @@ def _build_scales(layout: Layout, pattern: Pattern) -> Scales:
 
 def _build_state(layout: Layout) -> CircuitState:
     state = CircuitState(commands_jump=True, at_break=True, step=1e-9, typical_step=1e-9)
+    state.coarse_term = -1
     with_zeros(state, len(layout.labels), "x charge charge_rate rate peak_x peak_charge")
     with_zeros(state, len(layout.labels), "x_at_command trend noise peak_rate drift")
     room = _guard_count(layout) + _SPARE_GUARDS * bool(layout.rows[Formulas])
@@ -247,6 +248,9 @@ def _build_terms(layout: Layout, pattern: Pattern, solver: CircuitSolver) -> Ter
         sink_offset=[t.sink + pattern.first_charge * t.is_charge for t in layout.terms],
         is_charge=[term.is_charge for term in layout.terms],
         miss=np.zeros(len(layout.terms)),
+        kept_offset=np.zeros(len(layout.terms)),
+        kept_slope=np.zeros(len(controls)),
+        kept_at=np.zeros(len(controls)),
         charges=[k for k, term in enumerate(layout.terms) if term.is_charge],
         floor=solver.scales.term,
         guards=solver.guards,

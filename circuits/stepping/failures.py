@@ -86,7 +86,7 @@ def explain(
 def coarsening(solver: CircuitSolver, layout: Layout) -> str:
     """Return a warning if the solver had to give up following what is fastest."""
     state = solver.state
-    if not state.coarsest:
+    if state.coarse_term < 0:
         return ""
     since, step = (format_quantity(t, "s") for t in (state.coarse_since, state.coarsest))
     return (

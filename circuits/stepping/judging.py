@@ -14,6 +14,7 @@ _STAGE_SHARE, _REFINED_SHARE = 0.6, 0.8
 _ROUGH = 0.5  # of the error allowed, above which an unknown's bend may be the method's own doing
 LEAST_SWING = 1e-3  # of the peak
 _NOISE_AFTER = 6  # time points in a row
+_MOST_VAIN = 50  # steps
 
 
 @kernel
@@ -36,6 +37,11 @@ def judge(solver: CircuitSolver, step: float, most: float) -> tuple[float, float
         _read_levels(solver)
     is_explained = solver.is_refined and soft <= 1.0 + 2.0 * hard and drive <= 1.0
     solver.is_smooth = most > 1.0 and hard > _ROUGH and is_explained and _is_parabola(solver)
+    is_finest = step < FINEST * state.typical_step
+    if is_finest == (soft > 1.0):
+        state.vain_steps = state.vain_steps + 1 if is_finest else 0
+    if state.vain_steps > _MOST_VAIN:
+        _borrow_peaks(solver)
     if soft > 1.0 and not solver.is_smooth:
         _look_for_noise(solver)
     survey(guards, state, GAMMA)
@@ -95,6 +101,24 @@ def _read_levels(solver: CircuitSolver) -> None:
         solver.terms.only_guards = True
         call(solver.devices.entry[last], solver.devices.table[last], solver.terms)
         solver.terms.only_guards = False
+
+
+@kernel
+def _borrow_peaks(solver: CircuitSolver) -> None:
+    """Judge what goes to and fro even in the finest steps against the others of its group.
+
+    A small difference of large voltages, such as a balanced supply's neutral, has their errors.
+    """
+    state, group, is_branch = solver.state, solver.scales.group, solver.is_branch
+    state.vain_steps = 0
+    for k in range(len(state.x)):
+        early, late = solver.stage_x[k] - state.x[k], solver.x[k] - solver.stage_x[k]
+        miss = abs(early - GAMMA * (early + late))
+        enough = 10.0 * miss / solver.tolerance
+        if miss > 0.1 * (abs(early) + abs(late)) and enough > state.peak_x[k]:
+            for other in range(len(state.x)):
+                if group[other] == group[k] and is_branch[other] == is_branch[k]:
+                    state.peak_x[k] = max(state.peak_x[k], min(state.peak_x[other], enough))
 
 
 @kernel

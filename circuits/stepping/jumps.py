@@ -7,6 +7,7 @@ next step must then find the watched unknowns in line with where they were.
 """
 
 from _cosim.records.native import blocks, kernel, larger, largest, zero_block
+from circuits.model.state import shortest_step
 from circuits.stamps.switching import flip_switches
 from circuits.stepping.solver import (
     AT_JUMP,
@@ -19,10 +20,11 @@ from circuits.stepping.solver import (
     OK,
     CircuitSolver,
 )
-from circuits.stepping.stages import accept, begin, discard, settle, try_exact
+from circuits.stepping.stages import FINEST, accept, begin, discard, settle, try_exact
 
 _JUMP = 1e-5  # the length of a jump, as a share of a typical step
 _INSTANT = 1e-7  # likewise, of the instant after a command
+_MOST_WILD = 20  # jumps in a row
 
 
 @kernel
@@ -32,25 +34,30 @@ def jump(solver: CircuitSolver, horizon: float, shortest: float) -> int:
     step = _JUMP * state.typical_step
     if state.next_crossing > state.time:  # so that a narrow pulse does not end within it
         step = min(step, 0.25 * (state.next_crossing - state.time))
+    shortest = max(shortest, state.coarsest) if state.coarse_term < 0 else shortest
     step = max(step, shortest)
     may_shrink, status = True, OK
     for _ in range(40):
         end = horizon if state.time + 2.0 * step >= horizon else state.time + step
-        solver.alpha = 1.0 / max(end - state.time, shortest)
+        solver.alpha = 1.0 / max(end - state.time, shortest_step(state.time))
         solver.trial_time = end
         is_cached = solver.exact_rest == 0 and not solver.records_flows
         status = try_exact(solver, EXACT_JUMP) if is_cached else NOT_TAKEN
         if status == NOT_TAKEN or flip_switches(solver.switches, state, solver.x) >= 0:
             begin(solver)
-            status = settle(solver)
+            status = settle(solver, True)
         if status == HOOK_RAISED or status == NEEDS_MEMORY or status == CHATTER:
             break
         may_shrink = may_shrink and step > shortest
         if status == OK and not (may_shrink and _charges_moved(solver)):
+            if step <= shortest and _is_wild(solver):
+                return discard(solver, NO_CONVERGENCE)
             if state.commanded or state.may_have_jumped:
                 state.commands_jump = _watched_moved(solver)
             accept(solver, end, 1.0 / solver.alpha, False)
             state.bending = 0.0
+            if state.step < step:  # start afresh, for it may be rounding that made them so short
+                state.step = max(FINEST * state.typical_step, step)
             return OK
         discard(solver, status)
         if may_shrink:
@@ -73,6 +80,25 @@ def _charges_moved(solver: CircuitSolver) -> bool:
         allowed = 10.0 * (solver.tolerance * scale + solver.scales.charge[k])
         excess = larger(excess, abs(solver.charge[k] - state.charge[k]) - allowed)
     return largest(excess) > 0.0
+
+
+@kernel
+def _is_wild(solver: CircuitSolver) -> bool:
+    """Say whether one shortest jump after another has reversed a charge, and if so blame a term.
+
+    Where a solution runs to infinity, that is all that backward Euler finds beyond.
+    """
+    state, reverses = solver.state, False
+    for k in range(len(state.x)):
+        reverses |= solver.charge[k] * state.charge[k] < -(solver.scales.usual_charge[k] ** 2)
+    state.wild_jumps = state.wild_jumps + 1 if reverses and state.since_jump == 0 else 0
+    if state.wild_jumps <= _MOST_WILD:
+        return False
+    furthest, state.wild_jumps = 0.0, 0
+    for term in range(len(state.value)):
+        if abs(state.value[term] - state.settled_value[term]) > furthest:
+            furthest, solver.terms.moved = abs(state.value[term] - state.settled_value[term]), term
+    return furthest > 0.0
 
 
 @kernel
@@ -114,9 +140,9 @@ def step_over(solver: CircuitSolver, horizon: float) -> int:
         end = min(state.time + coarsest, horizon)
         begin(solver)
         solver.alpha, solver.trial_time = 1.0 / (end - state.time), end
-        status = settle(solver)
+        status = settle(solver, False)
         if status == OK:
-            if state.coarsest == 0.0:
+            if state.coarse_term < 0:
                 state.coarse_since, state.coarse_term = state.time, culprit
             state.coarsest = coarsest
             accept(solver, end, 1.0 / solver.alpha, False)

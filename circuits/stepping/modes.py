@@ -7,6 +7,10 @@ A circuit that rests on an unstable equilibrium shows no error, so its steps bec
 implicit step damps even a growing mode. So a growing mode is given a push, as noise would give it,
 and steps stay short enough for it until it has had time to show.
 
+Some vendors' macromodels have a growing mode far above their band, which is no oscillation: it lies
+in linear elements alone, such as a negative capacitor, so that no device could ever stop it. There
+the steps are kept long enough to damp it.
+
 With M = a (G + a C)^-1 C, each eigenvalue m of M stands for the pole s = a (1 - 1 / m). That is
 accurate for poles of about the size a, so a few sizes are tried.
 """
@@ -21,6 +25,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from _cosim.units.quantities import format_quantity
+from circuits.devices.base import GMIN
 from circuits.model.groups import groups_of_pairs
 from circuits.stepping.solver import CircuitSolver
 
@@ -31,6 +36,8 @@ _STRIDE = 0.5  # rad
 _BAND = 1e3  # a size finds the poles within this factor of it
 _SIZES = np.array([10.0, 3e6, 1e12])[:, None, None]  # over the length of the run
 _FASTEST = 1e10  # 1/s; some vendors' macromodels have a growing mode above this, which is not real
+_DAMPING = 30.0  # time constants, in a step that leaves a fifth of a growing mode
+_TIE = 1e6  # S, in place of a device that conducts all it can
 _INFINITE = 1e16  # 1/s; a pole beyond this is rounding, as where coils in series pin a current
 _MOST_RADIANS = 1e8  # of an oscillation in a run; more would take hours
 _SMALL = 100  # unknowns; a larger group that is not examined is taken to ring
@@ -93,6 +100,16 @@ class _Group:
         both = np.zeros(2 * size * size)
         both[self._slots_and_places[1]] = slopes
         return both.reshape(2, size, size)
+
+    def tied_matrices(self) -> Any:
+        """Return G and C of the linear elements, with a tie in place of each device and switch."""
+        solver, members = self._solver, self.members
+        conductance, capacitance = self.matrices(solver.fixed_slopes[self._slots_and_places[0]])
+        pins = solver.hooks.unknown
+        first = np.concatenate([solver.terms.source, solver.switches.a, pins])
+        second = np.concatenate([solver.terms.sink, solver.switches.b, 0 * pins])
+        ends = (first[:, None] == members) * 1.0 - (second[:, None] == members)
+        return conductance + _TIE * ends.T @ ends + GMIN * np.eye(len(members)), capacitance
 
 
 class _Structure:
@@ -184,7 +201,7 @@ class ModeWatch:
     def _search(self, span: float) -> None:
         solver = self._solver
         seen = solver.slopes.tobytes() + str(math.floor(math.log10(span))).encode()
-        if seen == self._seen or solver.state.coarsest:
+        if seen == self._seen or solver.state.coarse_term >= 0:
             return
         self._seen = seen
         solver.may_ring, solver.swing_time[:], active = False, math.inf, None
@@ -213,7 +230,7 @@ class ModeWatch:
         if (key := (slopes.tobytes(), span)) in group.calm:
             return
         conductance, capacitance = group.matrices(slopes)
-        sizes, is_calm = _SIZES / span, True
+        sizes, is_calm, state = _SIZES / span, True, self._solver.state
         stored = sizes * capacitance
         with _one_thread(len(members)):
             responses = _solve(conductance + stored, stored.take(states, 2))
@@ -222,6 +239,8 @@ class ModeWatch:
                 poles = dict(_poles(values[k], size))
                 rings = [j for j, s in poles.items() if abs(s.imag) > _LEAST_TURN * abs(s.real)]
                 grows = [j for j, s in poles.items() if s.real > max(0.05 / span, 1e-9 * abs(s))]
+                self._damp_runaways(group, [poles[j] for j in grows], size)
+                grows = [j for j in grows if abs(poles[j]) * state.coarsest < 0.5 * _DAMPING]
                 if not (rings or grows):
                     continue
                 is_calm, (again, vectors) = False, np.linalg.eig(responses[k, states])
@@ -235,6 +254,34 @@ class ModeWatch:
                     self._seen = b""  # this stretch may be done again
         if is_calm and len(group.calm) < _MOST_REMEMBERED:
             group.calm.add(key)
+
+    def _damp_runaways(self, group: _Group, poles: list[complex], size: float) -> None:
+        """Keep steps long for the fast poles that are still there with every device tied across."""
+        solver, state = self._solver, self._solver.state
+        least = max(_FASTEST, _DAMPING / solver.spacing)
+        poles = [s for s in poles if abs(s) > least and abs(s) * state.coarsest < 0.5 * _DAMPING]
+        if not poles:
+            return
+        conductance, capacitance = group.tied_matrices()
+        stored = size * capacitance
+        response = _solve([conductance + stored], [stored[:, group.states]])[0]
+        values, vectors = np.linalg.eig(response[group.states])
+        for k, pole in _poles(values.tolist(), size):
+            is_kept = any(abs(pole - other) < 0.01 * abs(pole) for other in poles)
+            if is_kept and _DAMPING / abs(pole) > state.coarsest:
+                state.coarsest = _DAMPING / abs(pole)
+                volts = np.abs(response @ vectors[:, k]) * ~solver.is_branch[group.members]
+                self.doubt = (
+                    f"{self._instability(group.members[volts.argmax()], pole)}, which may be only "
+                    "a macromodel's doing, for nothing in the circuit could limit it. So what is "
+                    f"faster than {format_quantity(state.coarsest, 's')} is damped. If that "
+                    "matters, give a smaller max_step."
+                )
+
+    def _instability(self, unknown: int, pole: complex) -> str:
+        when = format_quantity(self._solver.state.time, "s")
+        hertz = format_quantity(abs(pole) / math.tau, "Hz")
+        return f"At t = {when}, {self._labels[unknown]} is unstable at {hertz}"
 
     def _note_resonances(self, members: Any, poles: Any, shapes: Any, capacitance: Any) -> None:
         """Give each row that holds a share of a resonance's energy a scale from its own swing."""
@@ -251,10 +298,8 @@ class ModeWatch:
         sizes = np.abs(shape) * np.where(is_node, 1.0, 1e-3)
         is_parasitic = abs(pole) > _FASTEST and abs(pole) * span > 1e6
         if is_parasitic or abs(pole.imag) * span > _MOST_RADIANS:
-            when = format_quantity(state.time, "s")
-            hertz = format_quantity(abs(pole) / math.tau, "Hz")
             self.doubt = self.doubt or (
-                f"At t = {when}, {self._labels[members[sizes.argmax()]]} is unstable at {hertz}, "
+                f"{self._instability(members[sizes.argmax()], pole)}, "
                 "which is too fast to follow for so long, and may be only a macromodel's doing. "
                 "That mode is left out unless something excites it. To see it, run for less time."
             )

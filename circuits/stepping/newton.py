@@ -87,6 +87,10 @@ def _assemble(solver: CircuitSolver) -> None:
         for k in blocks(0, len(slopes)):
             solver.switched_slopes[k] = solver.fixed_slopes[k]
         stamp_switches(solver.switches, solver.state, solver.switched_slopes)
+        for slot in range(len(solver.entry_row) * (solver.tie > 0.0)):
+            row = solver.entry_row[slot]
+            if row == solver.lu.column[slot] and not solver.is_branch[row]:
+                solver.switched_slopes[slot] += solver.tie
     if solver.stale or solver.stale_lines or solver.hooks.slopes_moved:
         for k in blocks(0, len(slopes)):
             slopes[k] = solver.switched_slopes[k]
@@ -101,6 +105,8 @@ def _assemble(solver: CircuitSolver) -> None:
     stamp_sources(solver.sources, solver.state, solver.trial_time, offsets)
     stamp_term_offsets(solver.terms, offsets)
     add_hook_offsets(solver.hooks, offsets)
+    for k in range(1, len(solver.x) * (solver.tie > 0.0)):
+        offsets[k] -= 0.0 if solver.is_branch[k] else solver.tie * solver.tied_to[k]
 
 
 @kernel

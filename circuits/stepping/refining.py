@@ -45,6 +45,9 @@ ROWS = _DRIVEN + 2
 _BUDGET = 0.15
 _LONG = 0.02  # the share of the first term that counts by then, at which the drive counts too
 _LOOK_EVERY, _RINGS_FOR = 11, 40  # steps
+# The series diverges for a mode that grows about as fast as the step is long, as where a trigger
+# flips. A step is left as it is if the last term is this many times the bend or the error allowed.
+_DIVERGING = 3.0
 _SLOW = 0.1  # the most |N|^2 of a resonance that the steps follow
 # E / 3 may be this many tolerances of the charge that a step moves, plus this share of its error.
 _OF_MOVED, _OF_ALLOWED = 5.0, 0.02
@@ -175,6 +178,8 @@ def refine(
             while solves < length:
                 _next_term(solver, solves)
                 solves += 1
+    if _counts(solver, solves - 1, _DIVERGING * max(error, 1.0)):
+        return 0.0
     # What the drive leaves out adds up only by way of the changes in the steps' length.
     is_driven |= knows_rates and (is_pinned or least < _LONG * first_term)
     _add_series(solver, int(is_driven), solves)

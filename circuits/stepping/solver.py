@@ -123,6 +123,8 @@ class CircuitSolver(Record):
     charge: Padded  # at the solution
     guess: Padded  # where the devices are first evaluated, if `has_guess`
     has_guess: bool
+    tie: float  # S, from each node to its voltage in `tied_to` (see `stages.py`)
+    tied_to: Padded
     lines_moved: int  # solves since the last time point in which a line was renewed
 
     # Workspace.

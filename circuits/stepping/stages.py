@@ -12,6 +12,7 @@ time points and a bound on the method's own. `refining.py` then takes out what w
 """
 
 from _cosim.records.native import blocks, call, inline_kernel, kernel, larger
+from _cosim.records.record import Padded
 from circuits.model.state import resolution
 from circuits.stamps.guards import settle_guards
 from circuits.stamps.sources import turn_corners
@@ -27,6 +28,9 @@ from circuits.stepping.solver import (
     AT_STAGE,
     CHATTER,
     GAMMA,
+    HOOK_RAISED,
+    NEEDS_MEMORY,
+    NO_CONVERGENCE,
     NOT_TAKEN,
     OK,
     CircuitSolver,
@@ -35,6 +39,9 @@ from circuits.stepping.solver import (
 FINEST = 1e-3  # a node with no charge may jump; it is followed down to this share of a typical step
 _FORGET = 0.998  # peaks, noise and the typical step fade by this each step
 _MAX_FLIPS = 50  # in one instant
+_FIRST_TIE, _LEAST_TIE, _MOST_TIE = 1.0, 1e-13, 1e9  # S
+_LOOSER, _TIGHTER = 0.125, 3.0  # after a solve that converged, and after one that did not
+_MOST_SOLVES = 400
 
 
 @inline_kernel
@@ -86,7 +93,7 @@ def solve_stage(solver: CircuitSolver, step: float, number: int) -> int:
             solver.stage_value[k] = state.value[k]
     if solver.fixed_step > 0.0:
         turn_corners(solver.sources, state, solver.trial_time - resolution(solver.trial_time))
-        status = settle(solver)
+        status = settle(solver, True)
         return OK if status == CHATTER else status
     if solver.may_guess and state.lines_move and state.since_jump > 0 and not state.at_break:
         _guess(solver, step, number)
@@ -115,10 +122,12 @@ def _guess(solver: CircuitSolver, step: float, number: int) -> None:
 
 
 @kernel
-def settle(solver: CircuitSolver) -> int:
+def settle(solver: CircuitSolver, may_relax: bool) -> int:
     """Solve, flipping switches until each agrees with its control."""
     for _ in range(_MAX_FLIPS):
         status = call(solver.newton, solver, 0)
+        if status == NO_CONVERGENCE and may_relax:
+            status = _relax(solver)
         if status != OK:
             return status
         solver.culprit = flip_switches(solver.switches, solver.state, solver.x)
@@ -126,6 +135,48 @@ def settle(solver: CircuitSolver) -> int:
             return OK
         solver.stale = True
     return CHATTER
+
+
+@kernel
+def _relax(solver: CircuitSolver) -> int:
+    """Solve from the last time point, where Newton's method alone has failed.
+
+    A trigger or a latch with no capacitance has a fold: the solution that it was on ends, and the
+    only one left is far away. A real one gets there by way of its stray capacitances, and so does
+    this one, while time stands still. Each node is tied to where it is by a conductance, which is a
+    backward Euler step of such a capacitance. The ties follow, and are loosened until none is left.
+    """
+    _tie_to(solver, solver.state.x)
+    tie, status = _FIRST_TIE, NO_CONVERGENCE
+    for _ in range(_MOST_SOLVES):
+        solver.terms.restart = status != OK
+        status = _solve_tied(solver, tie if tie > _LEAST_TIE else 0.0)
+        if status == HOOK_RAISED or status == NEEDS_MEMORY or (status == OK and tie <= _LEAST_TIE):
+            return status
+        if status == OK:
+            _tie_to(solver, solver.x)
+        tie *= _LOOSER if status == OK else _TIGHTER
+        if tie > _MOST_TIE:
+            break
+    _tie_to(solver, solver.state.x)  # fail as at first, so that the right device is blamed
+    solver.terms.restart = True
+    return _solve_tied(solver, 0.0)
+
+
+@kernel
+def _tie_to(solver: CircuitSolver, x: Padded) -> None:
+    for k in blocks(0, len(x)):
+        solver.tied_to[k] = x[k]
+
+
+@kernel
+def _solve_tied(solver: CircuitSolver, tie: float) -> int:
+    for k in blocks(0, len(solver.x)):
+        solver.x[k] = solver.tied_to[k]
+    solver.tie, solver.stale = tie, True
+    status = call(solver.newton, solver, 0)
+    solver.tie, solver.stale = 0.0, solver.stale or tie > 0.0
+    return status
 
 
 @kernel

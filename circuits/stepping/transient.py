@@ -14,7 +14,7 @@ from circuits.stamps.switching import (
     read_controls,
     until_crossing,
 )
-from circuits.stamps.terms import EXACTING_STEPS
+from circuits.stamps.terms import EXACTING_STEPS, keep_lines, restore_lines
 from circuits.stepping.judging import judge
 from circuits.stepping.jumps import jump, pass_instant, step_over
 from circuits.stepping.scales import rescale
@@ -45,6 +45,7 @@ _SAFETY = 0.85  # the next step is this share of the one that would just pass,
 _STRETCH = 1.15  # but may be this much longer, to reach an edge or a limit
 _SPAN = 7.0  # or this much longer, to go from one edge to the next
 _UNSEEN = 0.5  # a step that is longer than `spacing` is at most this share of the one allowed
+_ASTRAY = 10.0  # errors allowed
 _MOST_AIMS = 6
 _MAX_HASTY_EVENTS = 2000
 
@@ -54,7 +55,7 @@ def run_solver(solver: CircuitSolver) -> int:
     """The solver's entry point: a step up to `limit`, or one of the two tasks of starting."""
     if solver.task == SETTLE:
         turn_corners(solver.sources, solver.state, solver.trial_time)
-        return settle(solver)
+        return settle(solver, False)
     if solver.task == PUBLISH:
         note_switch_currents(solver.switches, solver.state)
         settle_guards(solver.guards, solver.state, False)
@@ -170,6 +171,7 @@ def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
         if status != NOT_TAKEN:
             return status
     failures, earlier_error = 0, math.inf
+    keep_lines(solver.terms)
     while not state.jump and horizon - state.time > shortest:
         end = min(state.time + step, horizon) if aimed else _fit(state.time, step, horizon)
         step = end - state.time
@@ -192,6 +194,9 @@ def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
             shrink = max(_SAFETY / math.sqrt(error), 0.03) if error > 1.0 else 1.0
             shrink, aimed = min(shrink, cut), cut < shrink
         discard(solver, status)
+        if max(hard_error, soft_error) > _ASTRAY and solver.lines_moved > 0:
+            restore_lines(solver.terms)  # they may be on a latch's other state, and lead back there
+            solver.stale_lines = True
         if soft_error > max(1.2 * earlier_error, hard_error, 1.0) and state.exacting == 0:
             state.exacting, shrink = EXACTING_STEPS, 1.0  # the lines' errors are what is amplified
         earlier_error = soft_error if soft_error > 1.0 else math.inf
@@ -304,12 +309,14 @@ def _pass_guards(solver: CircuitSolver, step: float) -> int:
     """After an accepted step, call for a jump if it has ended on a crossing."""
     state, guards = solver.state, solver.guards
     state.next_crossing = state.time + (guards.upcoming - 1.0) * step
+    if step >= 1e-12 + 1e-10 * state.time:
+        state.hasty_events = 0
     if guards.crossing > 1.0:
         return OK
     flip_switches(solver.switches, state, state.x)
     state.jump = solver.stale = True
     solver.culprit = guards.culprit
-    state.hasty_events = state.hasty_events + 1 if step < 1e-12 + 1e-10 * state.time else 0
+    state.hasty_events += 1
     return CHATTER if state.hasty_events > _MAX_HASTY_EVENTS else OK
 
 
