@@ -14,6 +14,7 @@ import numpy as np
 from _cosim.errors import ModelError
 from circuits.devices.amplifiers import OpAmp
 from circuits.devices.base import Semiconductor
+from circuits.devices.numerical.devices import NumericalDevice
 from circuits.devices.passive import Capacitor, Inductor, Resistor
 from circuits.devices.semiconductors.bjt import NPN, PNP
 from circuits.devices.semiconductors.diode import Diode, IdealDiode
@@ -107,6 +108,10 @@ def _of_semiconductor(
 
     if isinstance(device, VBIC):
         raise ModelError(f"{device.name} is a VBIC, whose noise is not modelled. Use level 1.")
+    if isinstance(device, NumericalDevice):
+        raise ModelError(
+            f"{device.name} is a numerical device, whose noise is not modelled. Use a plain model."
+        )
     if isinstance(device, NPN | PNP):
         across, emitter, collector, *terms = terms
         base = state.value[emitter] + state.value[collector]

@@ -261,7 +261,7 @@ def start_circuit(engine: CircuitEngine) -> None:
     solver, state = engine.solver, engine.solver.state
     solver.max_iterations, solver.terms.tolerance = 150, 1e-8
     (find_operating_point if engine.circuit.from_operating_point else power_on)(engine)
-    state.peak_charge[:] = np.abs(solver.charge)
+    state.peak_charge[:] = np.maximum(np.abs(solver.charge), solver.scales.least_charge)
     if solver.alpha:
         _find_first_rates(engine)
     solver.max_iterations = 150 if solver.fixed_step else 30

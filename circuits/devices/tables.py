@@ -1,4 +1,4 @@
-"""The tables of nonlinear devices, in three groups. Only a group that is in use is compiled."""
+"""The tables of nonlinear devices, in groups. Only a group that is in use is compiled."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 from _cosim.jit.entry import entry_point
 from _cosim.records.native import kernel
 from _cosim.records.record import Record, address_of
+from circuits.devices.numerical.tables import build_meshes, evaluate_meshes
 from circuits.devices.semiconductors.bjt import Bipolars, evaluate_bipolars
 from circuits.devices.semiconductors.channel import (
     Channels,
@@ -50,6 +51,8 @@ def device_groups(layout: Layout) -> Iterator[tuple[Any, Record, str]]:
         tables = {"bipolars": table(Bipolars), "channels": table(Channels)}
         transistors = Transistors(**tables, gates=table(GateCharges))
         yield evaluate_transistors, transistors, "the transistor models"
+    if layout.meshed:
+        yield evaluate_meshes, build_meshes(layout, table), "the numerical devices"
     if layout.rows[Formulas]:
         yield evaluate_formulas, build_formulas(layout), "the expression machine"
 

@@ -1,5 +1,7 @@
 """Chooses the order of elimination that keeps a matrix's factors sparse."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -9,12 +11,19 @@ from circuits.lu.sparse import SparseLU
 Pairs = NDArray[np.int32]  # (entries, 2) rows and columns
 
 
-def analyse(size: int, entries: ArrayLike) -> SparseLU:
-    """Set up the LU of unknowns 1 to `size` with these sorted (row, column) entries."""
+def analyse(size: int, entries: ArrayLike, inner: Sequence[int] = ()) -> SparseLU:
+    """Set up the LU of unknowns 1 to `size` with these sorted (row, column) entries.
+
+    The `inner` unknowns go first, each by its own row. They are a mesh's, whose units differ too
+    much for sizes to be compared, and whose diagonal is known to be sound.
+    """
     pairs = np.array(entries, np.int32).reshape(-1, 2)
-    peeled, rows, columns = _peel_singletons(size, pairs)
-    core, fill = _minimum_degree(rows, columns, pairs)
-    stages = peeled + [(row, column, False) for row, column in core]
+    first, inner_fill = _minimum_degree(list(inner), list(inner), pairs)
+    outer = pairs[~np.isin(pairs, inner).any(axis=1)] if inner else pairs
+    peeled, rows, columns = _peel_singletons(size, outer, inner)
+    core, fill = _minimum_degree(rows, columns, outer)
+    stages = [(*pair, True) for pair in first] + peeled + [(*pair, False) for pair in core]
+    fill += inner_fill
     counts = np.bincount(pairs[:, 0], minlength=size + 1)
     lu = SparseLU(
         row_start=np.concatenate([[0], np.cumsum(counts)]),
@@ -40,7 +49,7 @@ def reserve(lu: SparseLU, capacity: int) -> None:
 
 
 def _peel_singletons(
-    size: int, pairs: Pairs
+    size: int, pairs: Pairs, taken: Sequence[int]
 ) -> tuple[list[tuple[int, int, bool]], list[int], list[int]]:
     """Take out each row or column with one entry left, such as a grounded source's: no fill."""
     # For the rows and then the columns: where each one's entries start, and their other index.
@@ -49,6 +58,7 @@ def _peel_singletons(
         counts = np.bincount(pairs[:, side], minlength=size + 1)
         starts.append([0, *np.cumsum(counts).tolist()])
         others.append(pairs[np.argsort(pairs[:, side], kind="stable"), 1 - side].tolist())
+        counts[list(taken)] = -1
         left.append(counts.tolist())  # -1 once it is taken out
 
     def neighbours(side: int, k: int) -> list[int]:

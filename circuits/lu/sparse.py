@@ -29,7 +29,7 @@ class SparseLU(Record):
     end_of_fill: int
     order: Indices  # (n,) the row of each stage
     preferred: Indices  # (n,) the pivot column that keeps the factors sparse
-    forced: Flags  # (n,) no later row has that column, so any pivot but zero will do
+    forced: Flags  # (n,) any pivot but zero will do, as when no later row has its column
 
     pivot_column: Indices  # (n + 1,) by row
     pivot_place: Indices  # (n + 1,) by row

@@ -72,6 +72,8 @@ class Layout:
         self.drivers: set[Element] = set()  # they set a voltage, so an open pin is no mistake
         self.soft: set[Element] = set()  # see `Sources.is_soft`
         self.full_charge: dict[int, float] = defaultdict(float)  # see `Scales`
+        self.least_charge: dict[int, float] = {}  # likewise
+        self.meshed: dict[int, float] = {}  # the unknowns inside numerical devices; see `Point`
         self.terms: list[Term] = []
         self.rows: dict[type[Record], list[dict[str, Any]]] = defaultdict(list)
         self.sources: list[tuple[int, list[float], int, int, Element]] = []

@@ -190,6 +190,7 @@ def loose_nodes(layout: Layout, given: set[int]) -> list[int]:
 def may_be_differentiated(layout: Layout) -> bool:
     """Say whether a nonlinear term sets a voltage, or a current whose only way is through coils."""
     currents = [term[:2] for term in layout.terms if not term.is_charge]
+    currents = [rows for rows in currents if any(rows) and not layout.meshed.keys() & rows]
     if not currents:
         return False
     ways = [

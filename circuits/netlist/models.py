@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from _cosim.declared.declarations import declarations_of
 from _cosim.errors import ModelError, suggest
-from circuits.devices.base import Semiconductor, spice_names_of
+from circuits.devices.base import Heat, Semiconductor, spice_names_of
+from circuits.devices.numerical.cards import read_cards
+from circuits.devices.numerical.devices import NumericalDevice, NumericalBipolar, NumericalDiode, NumericalMOSFET
 from circuits.devices.semiconductors.bjt import NPN, PNP
 from circuits.devices.semiconductors.diode import Diode, IdealDiode
 from circuits.devices.semiconductors.jfet import NJFET, PJFET
@@ -16,7 +18,7 @@ from circuits.devices.semiconductors.vdmos import VDMOS
 from circuits.devices.switch import CurrentSwitch, SmoothCurrentSwitch, SmoothSwitch, Switch
 from circuits.model.circuit import ZERO_CELSIUS
 from circuits.netlist.scope import Scope, unexpected
-from circuits.netlist.text.cards import Card
+from circuits.netlist.text.cards import NUMERICAL, Card
 from circuits.netlist.text.fields import split
 
 # Each type's letter on an element line, and its class.
@@ -28,6 +30,9 @@ TYPES: dict[str, tuple[str, Any]] = {
     "nmos": ("m", NMOS),
     "pmos": ("m", PMOS),
     **dict.fromkeys(("vdmos", "vdmosn", "vdmosp"), ("m", VDMOS)),
+    "numd": ("d", NumericalDiode),
+    "nbjt": ("q", NumericalBipolar),
+    "numos": ("m", NumericalMOSFET),
     "njf": ("j", NJFET),
     "pjf": ("j", PJFET),
     "sw": ("s", Switch),
@@ -110,8 +115,6 @@ def _texts(scope: Scope, card: Card, depth: int = 0) -> tuple[str, dict[str, str
     head = _HEAD.fullmatch(card.rest)
     base, kind, rest = head.groups(default="") if head else ("", "", "")
     texts: dict[str, str] = {}
-    if kind.lower() in ("numd", "nbjt", "numos"):
-        raise ModelError("CIDER's numerical devices are not supported. Use a D, Q or M model.")
     if base:
         home = next((s for s in scope.homes() if base.lower() in s.definition.models), None)
         if not home or depth > 20:
@@ -133,13 +136,34 @@ def _texts(scope: Scope, card: Card, depth: int = 0) -> tuple[str, dict[str, str
     return kind.lower(), texts | named
 
 
+def _read_numerical(scope: Scope, card: Card, name: str, head: re.Match[str]) -> ModelCard:
+    letter, kind = TYPES[head[1].lower()]
+    words, named, trailing = split(head[2])
+    for word in [*words, *trailing, *named.keys() - {"level"}]:
+        raise ModelError(f"'{word}' is on the model's first line. Give each card a line of its own.")
+    cards = read_cards(card.text[head.end() :], scope.number)
+    if "ic.file" in cards.merged("options"):
+        scope.shared.warn(card, f"Model {name}: ic.file is not read, and has no effect here.")
+    values: dict[str, Any] = _from_options(kind, scope.shared.options) | {"cards": str(cards)}
+    if "level" in named and kind is not NumericalMOSFET:
+        values["dimensions"] = scope.number(named["level"])
+    device = kind(name, *kind.pins, **values)
+    kelvin = scope.shared.options.get("temp", 27.0) + ZERO_CELSIUS
+    device.crystal(Heat(kelvin, device.nominal_temperature))  # its faults are this card's
+    return ModelCard(letter, kind, values)
+
+
 def _read(scope: Scope, card: Card, name: str) -> ModelCard:
+    if head := NUMERICAL.match(card.text):
+        return _read_numerical(scope, card, name, head)
     type_name, texts = _texts(scope, card)
     if type_name not in TYPES:
         raise ModelError(
             f"Models of the type '{type_name}' are not supported. {suggest(type_name, TYPES)}"
         )
     letter, kind = TYPES[type_name]
+    if kind and issubclass(kind, NumericalDevice):
+        raise ModelError(f"Write '.model {name} {type_name}' on one line, with no AKO:.")
     texts = {key: text for key, text in texts.items() if not INERT.fullmatch(key)}
     if kind is VDMOS:
         texts = {key: text for key, text in texts.items() if key not in _VDMOS_INERT}

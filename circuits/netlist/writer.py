@@ -18,6 +18,7 @@ from circuits.devices.code_models.base import CodeModel, Port, forms_of
 from circuits.devices.code_models.special import SpecialFunction
 from circuits.devices.filters import Filter
 from circuits.devices.lines import TransmissionLine
+from circuits.devices.numerical.devices import NumericalDevice
 from circuits.devices.semiconductors.diode import IdealDiode
 from circuits.devices.semiconductors.heated import HeatedVDMOS
 from circuits.expressions import graph
@@ -150,6 +151,11 @@ class _Writer:
         types = [*TYPES.items(), *VBIC_TYPES.items()]
         type_name = next((n for n, (_, k) in types if k and issubclass(kind, k)), "d")
         card = " ".join(f"{key}={_number(x)}" for key, x in values.items() if x is not None)
+        if isinstance(element, NumericalDevice):
+            own |= {key: x for key, x in values.items() if key in ("area", "w", "temp")}
+            lines = [f"{type_name} level={element.dimensions}", *element.cards.splitlines()]
+            lines.insert(1, f"options tnom={_number(element.nominal_temperature)}")
+            return [self.model("\n+ ".join(lines)), *_settings(own)]
         return [*words, self.model(f"{type_name}({card})"), *flags, *_settings(own)]
 
     def coded(self, element: CodeModel, given: dict[str, Any]) -> list[str]:

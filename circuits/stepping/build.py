@@ -52,7 +52,7 @@ def build_solver(
     hooks, views = _build_hooks(layout, pattern, state, gate)
     solver = CircuitSolver(
         state=state,
-        lu=analyse(size - 1, pattern.entries),
+        lu=analyse(size - 1, pattern.entries, list(layout.meshed)),
         hooks=hooks,
         feeds=Feeds(),
         span=with_zeros(Span(), size, "start_x bulge_x end_x start_charge bulge_charge end_charge"),
@@ -100,6 +100,7 @@ def load_values(solver: CircuitSolver, layout: Layout, pattern: Pattern) -> None
     )
     set_floors(solver.scales)
     solver.scales.full_charge[list(layout.full_charge)] = list(layout.full_charge.values())
+    solver.scales.least_charge[list(layout.least_charge)] = list(layout.least_charge.values())
     solver.guards.first_pace = len(layout.switches) + len(layout.branchings)
     solver.guards.count = solver.guards.first_pace + layout.paces
     solver.devices = build_devices(layout)
@@ -200,6 +201,7 @@ def _build_scales(layout: Layout, pattern: Pattern) -> Scales:
         usual_x=usual_x,
         usual_charge=np.zeros(pattern.size),
         full_charge=np.zeros(pattern.size),
+        least_charge=np.zeros(pattern.size),
         usual_term=floors,
         least_term=least,
         x=usual_x.copy(),

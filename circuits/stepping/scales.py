@@ -27,6 +27,7 @@ class Scales(Record):
     # A charge is judged against at least this, unless a current is recorded: that is its rate.
     full_charge: Padded  # (unknowns,) C
     watches_currents: bool
+    least_charge: Padded  # (unknowns,) C, and always against this: a mesh's box is a small share
     # The floors in force.
     x: Padded
     charge: Padded

@@ -208,6 +208,7 @@ def accept(solver: CircuitSolver, time: float, implicit_step: float, two_stages:
         state.charge[k] = solver.charge[k]
         state.charge_rate[k] = solver.alpha * (solver.charge[k] - solver.history[k])
         size = larger(abs(solver.charge[k]), full * solver.scales.full_charge[k])
+        size = larger(size, solver.scales.least_charge[k])
         state.peak_charge[k] = larger(_FORGET * state.peak_charge[k], size)
         if lasting:
             state.peak_x[k] = larger(_FORGET * state.peak_x[k], abs(solver.x[k]))

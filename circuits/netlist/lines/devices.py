@@ -4,6 +4,7 @@ from typing import Any
 
 from _cosim.declared.declarations import declarations_of
 from _cosim.errors import ModelError
+from circuits.devices.numerical.devices import NumericalDevice
 from circuits.devices.semiconductors.heated import HeatedVDMOS
 from circuits.devices.semiconductors.standard import standard_fit
 from circuits.devices.semiconductors.vbic import VBIC
@@ -29,7 +30,10 @@ def read_device(line: Line) -> Element:
             nodes, values["control"] = nodes[:2], line.scope.element(words[2])
     else:
         values |= _instance_values(line, model)
-    if issubclass(kind, VBIC):
+    if issubclass(kind, NumericalDevice):
+        if len(nodes) != len(kind.pins):
+            raise ModelError(f"{line.own_name} needs just these nodes: {', '.join(kind.pins)}.")
+    elif issubclass(kind, VBIC):
         nodes += [GROUND] * (len(nodes) == 3)
         if len(nodes) == 4 and values.get("rth") and values.get("selft", 1):
             line.warn(
@@ -97,7 +101,10 @@ def _instance_values(line: Line, model: ModelCard) -> dict[str, Any]:
     given = line.take(temp="temp", dtemp="dtemp")
     values = line.take(m="multiplicity")
     options = line.scope.shared.options
-    if line.letter != "m":
+    if issubclass(model.kind, NumericalDevice):
+        given |= line.take(w="w", width="w", area="area")
+        given |= {"area": line.number()} if line.has_number() else {}
+    elif line.letter != "m":
         given |= line.take(area="area") or ({"area": line.number()} if line.has_number() else {})
     elif model.kind is not VDMOS:
         for key, name in (("l", "length"), ("w", "width")):

@@ -14,6 +14,8 @@ from circuits.netlist.text import kicad
 MAX_INCLUDE_DEPTH = 20
 MAX_INCLUDES = 2000
 MAX_LINES = 1_000_000
+# The first line of a numerical device's model. Each of its lines is a card, so they are kept apart.
+NUMERICAL = re.compile(r"(?i)\.model\s+\S+\s+(numd|nbjt|numos)\b(.*)")
 
 _LINE_END = re.compile(r"\r*\n|\r")
 _PLAIN_LINE = re.compile(r"\w[\w \t.+-]*")  # with nothing to cut, respell or join
@@ -130,7 +132,8 @@ def _cards_of(lines: list[str], first: int, template: Card) -> list[Card]:
             cards.append(Card(text, path, number, included, from_library))
         continues = text != line
     for k, parts in more.items():
-        cards[k] = Card(" ".join([cards[k].text, *parts]).strip(), *cards[k][1:])
+        gap = "\n" if NUMERICAL.match(cards[k].text) else " "
+        cards[k] = Card(gap.join([cards[k].text, *parts]).strip(), *cards[k][1:])
     return cards if all(cards[k].text for k in more) else [card for card in cards if card.text]
 
 
