@@ -7,6 +7,7 @@ function of the pure crystal. That leaves Poisson's equation, which is summed ov
 """
 
 import functools
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from circuits.devices.numerical.cards import read_cards
 from circuits.devices.numerical.doping import dopant
 from circuits.devices.numerical.materials import read_materials
 from circuits.devices.numerical.mesh import Mesh
+from circuits.devices.numerical.spacing import nearest
 
 CHARGE = 1.602176634e-19  # C
 _METAL = 4.1  # V, the work function of an electrode on an insulator
@@ -45,6 +47,7 @@ class Crystal:
         self.potential = self._settle()
         level = np.where(mesh.volume > 0, self.potential + self._work, 0.0) / heat.thermal
         self.density = self._intrinsic * np.exp([level, -level])
+        self.base = self._find_base() if (axes, pins) == (1, 3) else None
 
     def _dope(self) -> None:
         mesh = self.mesh
@@ -116,6 +119,34 @@ class Crystal:
             if np.abs(stride).max() < 1e-11:
                 return potential
         raise ArithmeticError
+
+    def _find_base(self) -> tuple[int, int]:
+        """Return the node at which the base is fed, and the carrier: by default, its densest."""
+        options, carrier = self.cards.merged("options"), int(self.net[0] >= 0)
+        in_base = np.flatnonzero((self.net * self.net[0] < 0) & (self.pins < 0)).tolist()
+        node = max(in_base, key=self.density[carrier].__getitem__, default=0)
+        if "base.depth" in options:
+            node = nearest(self.mesh.axes[0], options["base.depth"])
+        if not (in_base and self.pins[node] < 0 and self.mesh.volume[node]):
+            raise ModelError("The transistor has no base there. Check its doping and base.depth.")
+        return node, carrier
+
+    def homes(self) -> list[int]:
+        """Return for each node the nearest pin that doping of one kind joins it to, or else -1."""
+        homes, neighbours = self.pins.tolist(), defaultdict(list)
+        if self.base:
+            homes[self.base[0]] = 1
+        for a, b, *_ in self.mesh.links:
+            if self.net[a] * self.net[b] > 0:
+                neighbours[a].append(b)
+                neighbours[b].append(a)
+        reached = [node for node, pin in enumerate(homes) if pin >= 0]
+        for node in reached:
+            for other in neighbours[node]:
+                if homes[other] < 0:
+                    homes[other] = homes[node]
+                    reached.append(other)
+        return homes  # type: ignore[no-any-return]
 
     @functools.cached_property
     def least_charge(self) -> float:

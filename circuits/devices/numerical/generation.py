@@ -9,6 +9,7 @@ from circuits.devices.numerical.transport import CONTROLS, Transport
 from circuits.stamps.terms import Terms, linearise
 
 _MOST_GROWTH = 60.0  # e-folds of a density, beyond which it goes on in a straight line
+_EMPTY = 1e-9  # of a base's density, below which its current goes on in a straight line
 _STRONG = 4e5  # V/cm
 
 
@@ -115,11 +116,14 @@ def evaluate_base_contacts(b: BaseContacts, point: Point, terms: Terms) -> None:
     for k in range(len(b.term)):
         term, sign = int(b.term[k]), b.sign[k]
         load_controls(point, terms, term)
-        change = max(sign * point.controls[1] / b.rest[k], 1e-9 - 1.0)
+        change = max(sign * point.controls[1] / b.rest[k], _EMPTY - 1.0)
         density = b.rest[k] * (1.0 + change)
         drop = point.controls[0] - sign * b.thermal[k] * math.log1p(change)
-        slopes = b.size[k] * density, b.size[k] * (sign * drop - b.thermal[k])
-        linearise(terms, term, b.size[k] * density * drop, point.controls[:2], slopes)
+        # An emptied base has a false root at c = 0, to which its true slope would lead.
+        inward = sign * drop if change > -0.9 else min(sign * drop, 0.0)
+        slopes = b.size[k] * density, b.size[k] * (inward - b.thermal[k])
+        beyond = point.controls[1] - sign * change * b.rest[k] if change == _EMPTY - 1.0 else 0.0
+        linearise(terms, term, slopes[0] * drop + slopes[1] * beyond, point.controls[:2], slopes)
 
 
 @inline_kernel

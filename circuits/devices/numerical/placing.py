@@ -1,8 +1,10 @@
 """Adds the equations of a numerical device to those of its circuit, to be solved as one system.
 
 Each node has a row for Poisson's equation and one for each carrier's continuity. All unknowns are
-departures from equilibrium, with potentials taken from the last pin, so zero is a valid start.
-Each other pin has a bias u, whose row sums what flows into the mesh there, and a current.
+departures from equilibrium, so zero is a valid start. Each pin but the last has a bias u from that
+one, whose row sums what flows into the mesh there, and a current. A node's potential is counted from
+its home, the pin that its region conducts to: else the rounding of a heavily doped region's large
+conductances would leak more than the junctions do.
 """
 
 import itertools
@@ -40,6 +42,7 @@ class Placing:
         self.rest = crystal.density / DENSITY
         self.box = size * CHARGE * DENSITY * self.mesh.volume  # C, for each unit of x
         self.inner = np.flatnonzero((crystal.pins < 0) & (self.mesh.volume > 0)).tolist()
+        self._differences: dict[tuple[Pair, Pair], Pair] = {}
         self._carriers: dict[tuple[int, int], int] = {}
         self._flows_at: dict[Pair, list[tuple[int, Link]]] = defaultdict(list)
 
@@ -52,12 +55,16 @@ class Placing:
             self._add_recombination()
         if "avalanche" in self.crystal.models:
             self._add_avalanches()
-        if len(pins) == 3 and len(self.mesh.axes) == 1:
-            self._add_base()
+        if self.crystal.base:
+            self._add_base(*self.crystal.base)
+        unknowns = [*self.potentials, *filter(None, itertools.chain(*self.x))]
+        term = self.layout.term((0, 0), [(k, 0) for k in unknowns])
+        self.layout.row(Strides, term=term, potentials=len(self.potentials), thermal=self.thermal)
 
     def _join(self, pins: list[Terminal]) -> None:
         layout, names = self.layout, self.layout.owner.pins
         self.biases = [*(layout.helper(f"the bias of the {name}") for name in names[:-1]), 0]
+        self.potentials = self.biases[:-1]
         for name, pin, bias in zip(names[:-1], pins, self.biases, strict=False):
             current = layout.helper(f"the current into the {name}")
             for rows, columns, slope in ((pair(pin, pins[-1]), current, 1), ((bias, 0), current, -1)):
@@ -68,45 +75,63 @@ class Placing:
             layout.stamp((a, 0), (b, 0), 0.0)
 
     def _number_nodes(self) -> None:
-        """An electrode's nodes have its bias for a potential and for a row, and no other unknown."""
+        """An electrode's nodes have no unknowns."""
         layout, pins = self.layout, self.crystal.pins.tolist()
-        self.psi = [self.biases[pin] for pin in pins]
-        self.x = [[0] * len(pins), [0] * len(pins)]
+        self.home = [self.biases[pin] for pin in self.crystal.homes()]
+        self.psi, *self.x = ([0] * len(pins) for _ in range(3))
         for node, place in enumerate(self.mesh.places.T / CM):
             if pins[node] >= 0:
                 continue
             where = f"at {', '.join(f'{each:.4g}' for each in place)} um"
-            self.psi[node] = layout.helper(f"the potential {where}")
-            layout.meshed[self.psi[node]] = 0.0
+            self.psi[node] = self._potential(f"the potential {where}")
             for k in self.solved if self.box[node] else ():
                 x = self.x[k][node] = layout.helper(f"the {('electrons', 'holes')[k]} {where}")
                 layout.meshed[x] = -_SIGNS[k] * self.rest[k, node]
                 layout.least_charge[x] = self.size * self.crystal.least_charge * float(os.environ.get("QQ", 0.3))
                 layout.stamp((x, 0), (x, 0), self.box[node], storing=True)
                 layout.stamp((self.psi[node], 0), (x, 0), -self.box[node])
-        potentials = [k for k in dict.fromkeys([*self.biases, *self.psi]) if k]
-        unknowns = [*potentials, *filter(None, itertools.chain(*self.x))]
-        term = layout.term((0, 0), [(k, 0) for k in unknowns])
-        layout.row(Strides, term=term, potentials=len(potentials), thermal=self.thermal)
 
-    def _row(self, carrier: int, node: int) -> int:
-        """Return where a carrier's current is summed. A settled one comes from the last pin."""
-        return self.psi[node] if self.crystal.pins[node] >= 0 else self.x[carrier][node]
+    def _potential(self, name: str) -> int:
+        self.potentials.append(unknown := self.layout.helper(name))
+        self.layout.meshed[unknown] = 0.0
+        return unknown
+
+    def _between(self, first: Pair, second: Pair) -> Pair:
+        """Return a control for the difference of two potentials, each the sum of two unknowns."""
+        pairs = [(a, b) for a, b in zip(first, second, strict=True) if a != b]
+        if len(pairs) < 2:
+            return pairs[0] if pairs else (0, 0)
+        if (first, second) not in self._differences:
+            own = self._potential(f"the inner voltage {len(self._differences) + 1}"), 0
+            self._differences[first, second] = own
+            for columns in (own, *(each[::-1] for each in pairs)):
+                self.layout.stamp(own, columns, 1.0)
+        return self._differences[first, second]
+
+    def _whole(self, node: int) -> Pair:
+        return self.psi[node], self.home[node]
+
+    def _drop(self, link: Link) -> Pair:
+        return self._between(self._whole(link.low), self._whole(link.high))
+
+    def _row(self, unknowns: list[int], node: int) -> int:
+        return unknowns[node] or self.home[node]
 
     def _add_poisson(self) -> None:
         """The field's flux is a charge on an electrode, whose rate is the displacement current."""
         layout, own = self.layout, np.zeros(len(self.psi))
         for link, farads in zip(self.mesh.links, self.size * self.crystal.capacitance, strict=True):
             for node, other in (link[:2], link[1::-1]):
-                ends, own[node] = (self.psi[node], self.psi[other]), own[node] + farads
-                if ends[0] and ends[0] != ends[1]:
-                    layout.stamp((ends[0], 0), ends, farads, storing=self.crystal.pins[node] >= 0)
+                row, own[node] = self._row(self.psi, node), own[node] + farads
+                for columns in zip(self._whole(node), self._whole(other), strict=True):
+                    if row and columns[0] != columns[1]:
+                        layout.stamp((row, 0), columns, farads, storing=not self.psi[node])
         for k in {ELECTRON, HOLE} - set(self.solved):
             for node in self.inner:
-                at = self.psi[node], 0
+                rows, controls = (self.psi[node], 0), [self._between(self._whole(node), (0, 0))]
                 layout.row(
                     generation.SettledCharges,
-                    term=layout.term(at, [at], floor=_LEAST_VOLTS * own[node]),
+                    term=layout.term(rows, controls, floor=_LEAST_VOLTS * own[node]),
                     size=_SIGNS[k] * self.box[node] * self.rest[k, node],
                     settling=_SIGNS[k] / self.thermal,
                 )
@@ -137,14 +162,11 @@ class Placing:
     def _rest(self, link: Link, k: int) -> float:
         return math.log(self.rest[k, link.high] / self.rest[k, link.low])
 
-    def _drop(self, link: Link) -> Pair:
-        return self.psi[link.low], self.psi[link.high]
-
     def _add_flows(self) -> None:
         layout, channels = self.layout, channel_cells(self.crystal)
         for link, k in itertools.product(self.mesh.links, self.solved):
-            material, rows = self.mesh.cells[link.cell].material, link[:2]
-            rows = self._row(k, link.low), self._row(k, link.high)
+            material = self.mesh.cells[link.cell].material
+            rows = self._row(self.x[k], link.low), self._row(self.x[k], link.high)
             if not material.carriers or rows[0] == rows[1]:
                 continue
             controls = [self._drop(link), (self.x[k][link.low], 0), (self.x[k][link.high], 0)]
@@ -188,7 +210,9 @@ class Placing:
 
     def _add_recombination(self) -> None:
         for node in self.inner:
-            controls = [(each[node] or self.psi[node], 0) for each in self.x]
+            controls = [
+                (x[node], 0) if x[node] else self._between(self._whole(node), (0, 0)) for x in self.x
+            ]
             self.layout.row(
                 generation.Recombinations,
                 term=self.layout.term(self._pairing(node), controls, floor=float(os.environ.get("FL", 0))),
@@ -225,24 +249,14 @@ class Placing:
                     count=len(controls) // CONTROLS,
                 )
 
-    def _add_base(self) -> None:
-        """With no depth given, the base is fed where its own carriers are densest."""
-        options, net = self.crystal.cards.merged("options"), self.crystal.net
-        k = ELECTRON if net[0] < 0 else HOLE
-        in_base = [node for node in self.inner if _SIGNS[k] * net[node] < 0]
-        node = max(in_base, key=self.rest[k].__getitem__, default=-1)
-        if "base.depth" in options:
-            node = nearest(self.mesh.axes[0], options["base.depth"])
-        if node not in self.inner or not in_base:
-            raise ModelError(
-                "The transistor has no base there. Check its doping cards, and base.depth."
-            )
+    def _add_base(self, node: int, k: int) -> None:
+        options = self.crystal.cards.merged("options")
         link, x = self.mesh.links[node - 1], self.x[k][node]
         length = CM * options["base.length"] if "base.length" in options else link.length
         area = self.size * options.get("base.area", 1.0)
         self.layout.row(
             generation.BaseContacts,
-            term=self.layout.term((self.biases[1], x), [(self.biases[1], self.psi[node]), (x, 0)]),
+            term=self.layout.term((self.biases[1], x), [self._between((0, self.biases[1]), self._whole(node)), (x, 0)], floor=1e-18),
             size=CHARGE * DENSITY * self._mobility(link, k) * area / length,
             rest=self.rest[k, node],
             sign=_SIGNS[k],

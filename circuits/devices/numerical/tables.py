@@ -1,6 +1,5 @@
 """The tables of all a circuit's numerical devices, and the kernel that evaluates them."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -56,7 +55,6 @@ def build_meshes(layout: Layout, table: Callable[[type], Any]) -> Meshes:
         slopes=np.zeros(_MOST_CONTROLS),
         fields=np.zeros(FIELDS),
         motion=np.zeros(2),
-        knob=np.array(os.environ.get("KNOB", "0.3,0.2,2,0").split(","), float),
     )
     transport = Transport(
         carriers=table(Carriers),
