@@ -60,10 +60,10 @@ def _solve(matrices: Any, rights: Any) -> Any:
     from scipy.sparse import csc_matrix
     from scipy.sparse.linalg import splu
 
+    sizes = np.abs(matrices).max(axis=2, keepdims=True) + 1e-300  # the rows' units differ widely
+    systems = zip(matrices / sizes, rights / sizes, strict=True)
     try:
-        return np.array(
-            [splu(csc_matrix(a)).solve(b) for a, b in zip(matrices, rights, strict=True)]
-        )
+        return np.array([splu(csc_matrix(a)).solve(b) for a, b in systems])
     except RuntimeError as problem:
         raise np.linalg.LinAlgError from problem
 

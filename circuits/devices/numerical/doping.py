@@ -8,6 +8,7 @@ import numpy as np
 
 from _cosim.errors import ModelError
 from circuits.devices.numerical.cards import CM, Card
+from circuits.devices.numerical.spacing import as_rounded
 
 # The share of the peak, by the distance from it in characteristic lengths.
 _SHAPES: dict[str, Callable[[Any], Any]] = {
@@ -21,13 +22,11 @@ _SHAPES: dict[str, Callable[[Any], Any]] = {
 
 def _outside(card: Card, axis: str, places: Any, is_uniform: bool) -> Any:
     """Return how far each place is from the card's box. A box with no given extent is a line."""
-    low, high = (CM * card.values.get(f"{axis}.{side}", math.nan) for side in ("low", "high"))
-    if is_uniform:
-        low, high = np.nan_to_num([low, high], nan=[-math.inf, math.inf])  # type: ignore[call-overload]
-    elif math.isnan(low) and math.isnan(high):
-        low = high = 0.5 * (places.min() + places.max())
-    low, high = (high if math.isnan(low) else low), (low if math.isnan(high) else high)
-    if low > high and f"{axis}.low" in card.values and f"{axis}.high" in card.values:
+    keys = f"{axis}.low", f"{axis}.high"
+    given = {key: CM * as_rounded(card.values[key]) for key in keys if key in card.values}
+    line = next(iter(given.values()), 0.5 * (places.min() + places.max()))
+    low, high = map(given.get, keys, (-math.inf, math.inf) if is_uniform else (line, line))
+    if low > high:
         raise ModelError(f"The card '{card}' has its low {axis} above its high one. Swap them.")
     return np.maximum(np.maximum(low - places, places - high), 0.0)
 

@@ -59,6 +59,8 @@ class Placing:
             self._add_base(*self.crystal.base)
         unknowns = [*self.potentials, *filter(None, itertools.chain(*self.x))]
         term = self.layout.term((0, 0), [(k, 0) for k in unknowns])
+        least = self.size * self.crystal.least_charge * float(os.environ.get("QQ", 0.3))
+        self.layout.least_charge |= dict.fromkeys(unknowns, least)
         self.layout.row(Strides, term=term, potentials=len(self.potentials), thermal=self.thermal)
 
     def _join(self, pins: list[Terminal]) -> None:
@@ -87,7 +89,6 @@ class Placing:
             for k in self.solved if self.box[node] else ():
                 x = self.x[k][node] = layout.helper(f"the {('electrons', 'holes')[k]} {where}")
                 layout.meshed[x] = -_SIGNS[k] * self.rest[k, node]
-                layout.least_charge[x] = self.size * self.crystal.least_charge * float(os.environ.get("QQ", 0.3))
                 layout.stamp((x, 0), (x, 0), self.box[node], storing=True)
                 layout.stamp((self.psi[node], 0), (x, 0), -self.box[node])
 

@@ -1,6 +1,7 @@
 """Places the mesh lines of one axis."""
 
 import math
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,16 @@ MOST_NODES = 10_000  # of one device
 
 def too_large() -> ModelError:
     return ModelError(f"The mesh is past the limit of {MOST_NODES:,} nodes. Give it fewer lines.")
+
+
+def as_rounded(number: float) -> float:
+    """Return a number as ngspice reads it: its digits, times a power of ten.
+
+    Whether a mesh line on the very edge of a uniform doping is doped hangs on the last bit, and moves
+    the junction by a whole space. With the same rounding, a model is the same device in both.
+    """
+    _, digits, power = Decimal(repr(number)).as_tuple()
+    return math.copysign(float("".join(map(str, digits))) * 10.0 ** int(power), number)
 
 
 def _graded(card: Card, width: float) -> Any:
@@ -47,15 +58,11 @@ def _graded(card: Card, width: float) -> Any:
 
 
 def mesh_lines(cards: list[Card]) -> Any:
-    """Return the lines' places in cm.
-
-    Spaces are added up one by one, as in ngspice, so that a line on the edge of a uniform doping
-    is rounded to the same side of it.
-    """
+    """Return the lines' places in cm. Spaces are added one by one, to round as in ngspice."""
     lines, start, number = [], 0.0, 1
     for place, card in enumerate(cards):
         values = card.values
-        end = start + values["width"] if "width" in values else card.need("location")
+        end = as_rounded(values.get("width") or card.need("location")) + start * ("width" in values)
         if place == 0 and "width" not in values:
             start, number = end, values.get("number", 1)
             continue
