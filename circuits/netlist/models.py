@@ -8,7 +8,12 @@ from _cosim.declared.declarations import declarations_of
 from _cosim.errors import ModelError, suggest
 from circuits.devices.base import Heat, Semiconductor, spice_names_of
 from circuits.devices.numerical.cards import read_cards
-from circuits.devices.numerical.devices import NumericalDevice, NumericalBipolar, NumericalDiode, NumericalMOSFET
+from circuits.devices.numerical.devices import (
+    NumericalBipolar,
+    NumericalDevice,
+    NumericalDiode,
+    NumericalMOSFET,
+)
 from circuits.devices.semiconductors.bjt import NPN, PNP
 from circuits.devices.semiconductors.diode import Diode, IdealDiode
 from circuits.devices.semiconductors.jfet import NJFET, PJFET
@@ -140,7 +145,9 @@ def _read_numerical(scope: Scope, card: Card, name: str, head: re.Match[str]) ->
     letter, kind = TYPES[head[1].lower()]
     words, named, trailing = split(head[2])
     for word in [*words, *trailing, *named.keys() - {"level"}]:
-        raise ModelError(f"'{word}' is on the model's first line. Give each card a line of its own.")
+        raise ModelError(
+            f"'{word}' is on the model's first line. Give each card a line of its own."
+        )
     cards = read_cards(card.text[head.end() :], scope.number)
     if "ic.file" in cards.merged("options"):
         scope.shared.warn(card, f"Model {name}: ic.file is not read, and has no effect here.")

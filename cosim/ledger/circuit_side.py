@@ -128,6 +128,7 @@ class CircuitSide:
         meter.slope, is_symmetric = table.slope[linear], table.is_symmetric
         # The state of an integral or a filter is no energy.
         holds = table.is_storing & ~(is_symmetric & np.array(layout.is_branch)[table.rows[0]])
+        holds &= ~np.isin(table.rows[0], list(layout.least_charge))  # a mesh's counts as its heat
         is_own = is_symmetric | (table.rows == table.columns[::-1]).all(axis=0)
         is_floating = ~self._node[table.rows].any(axis=0) & self._node[table.columns].any(axis=0)
         stores, shared = holds & (is_own | is_floating), holds & ~(is_own | is_floating)

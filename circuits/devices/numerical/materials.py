@@ -28,7 +28,7 @@ _KINDS = {"silicon": _SILICON, "polysilicon": _SILICON, "gaas": _GAAS}
 _KINDS |= {"oxide": {"permittivity": 3.9}, "nitride": {"permittivity": 7.5}}
 _IN_POLYSILICON = 0.07  # of the mobility in a crystal
 
-# The fits of Caughey and Thomas, Arora, the University of Florida, Scharfetter and Gummel, and GaAs.
+# The fits of Caughey and Thomas, Arora, Florida, and Scharfetter and Gummel; and that for GaAs.
 _BY_DOPING = "mumax", "mumin", "ntref", "ntexp"
 _DOPING_FITS = {
     "ct": ((1360, 92, 1.3e17, 0.91), (520, 65, 2.4e17, 0.61)),
@@ -141,7 +141,9 @@ def _take_mobility(material: Material, card: Card) -> None:
         by_field = {} if is_minority else _FIELD_FITS[material.field_fit][carrier]
         given = _doping_fit(material.doping_fit, carrier) | by_field | given
     own = material.carriers[carrier]
-    own |= {k: given[k] for k in own if k in given and (k not in _BY_DOPING or is_minority == carrier)}
+    own |= {
+        k: given[k] for k in own if k in given and (k not in _BY_DOPING or is_minority == carrier)
+    }
 
 
 def _warm(own: dict[str, float], carrier: int, kelvin: float) -> None:

@@ -1,7 +1,8 @@
 """The geometry of a numerical device: a rectangular mesh on one axis or two.
 
-Each node owns the box that reaches halfway to its neighbours. A link is one cell's share of the face
-between two boxes. Volumes and faces are for 1 cm^2 of area on one axis, and 1 cm of width on two.
+Each node owns the box that reaches halfway to its neighbours. A link is one cell's share of the
+face between two boxes. Volumes and faces are for 1 cm^2 of area on one axis, or 1 cm of width on
+two.
 """
 
 import itertools
@@ -57,6 +58,8 @@ def _within(box: list[tuple[int, int]], closed: bool) -> Iterator[Index]:
 
 class Mesh:
     def __init__(self, cards: Cards, materials: dict[int, Material], axes: int) -> None:
+        if axes == 1 and cards.named("y.mesh"):
+            raise ModelError("The model has y.mesh cards, but one dimension. Give it level=2.")
         self.axes = [mesh_lines(cards.named(f"{axis}.mesh")) for axis in "xy"[:axes]]
         for axis, lines in zip("xy", self.axes, strict=False):
             if len(lines) < 3 - (axes > 1):

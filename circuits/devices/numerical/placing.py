@@ -2,20 +2,18 @@
 
 Each node has a row for Poisson's equation and one for each carrier's continuity. All unknowns are
 departures from equilibrium, so zero is a valid start. Each pin but the last has a bias u from that
-one, whose row sums what flows into the mesh there, and a current. A node's potential is counted from
-its home, the pin that its region conducts to: else the rounding of a heavily doped region's large
-conductances would leak more than the junctions do.
+one, whose row sums what flows into the mesh there, and a current. A node's potential is counted
+from its home, the pin that its region conducts to: else the rounding of a heavily doped region's
+large conductances would leak more than the junctions do.
 """
 
 import itertools
 import math
-import os
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
 
-from _cosim.errors import ModelError
 from circuits.devices.base import Terminal, carry, pair
 from circuits.devices.numerical import generation
 from circuits.devices.numerical.cards import CM
@@ -24,7 +22,6 @@ from circuits.devices.numerical.crystal import CHARGE, Crystal
 from circuits.devices.numerical.materials import UNSATURATED, Material
 from circuits.devices.numerical.mesh import Link
 from circuits.devices.numerical.mobility import Carriers
-from circuits.devices.numerical.spacing import nearest
 from circuits.devices.numerical.strides import Strides
 from circuits.devices.numerical.transport import CONTROLS, DENSITY, ChannelCells, Flows
 from circuits.model.layout import Layout, Pair
@@ -59,7 +56,7 @@ class Placing:
             self._add_base(*self.crystal.base)
         unknowns = [*self.potentials, *filter(None, itertools.chain(*self.x))]
         term = self.layout.term((0, 0), [(k, 0) for k in unknowns])
-        least = self.size * self.crystal.least_charge * float(os.environ.get("QQ", 0.3))
+        least = self.size * self.crystal.least_charge
         self.layout.least_charge |= dict.fromkeys(unknowns, least)
         self.layout.row(Strides, term=term, potentials=len(self.potentials), thermal=self.thermal)
 
@@ -69,7 +66,10 @@ class Placing:
         self.potentials = self.biases[:-1]
         for name, pin, bias in zip(names[:-1], pins, self.biases, strict=False):
             current = layout.helper(f"the current into the {name}")
-            for rows, columns, slope in ((pair(pin, pins[-1]), current, 1), ((bias, 0), current, -1)):
+            for rows, columns, slope in (
+                (pair(pin, pins[-1]), current, 1),
+                ((bias, 0), current, -1),
+            ):
                 layout.stamp(rows, (columns, 0), slope)
                 layout.stamp((columns, 0), rows, slope)
             carry(pin, pins[-1], [(1.0, "x", current)])
@@ -182,7 +182,7 @@ class Placing:
             gradient = self.thermal / link.length
             layout.row(
                 Flows,
-                term=layout.term(rows, controls, floor=float(os.environ.get("FL", 0))),
+                term=layout.term(rows, controls),
                 carrier=self._carrier(material, k),
                 low=self.rest[k, link.low],
                 high=self.rest[k, link.high],
@@ -212,11 +212,12 @@ class Placing:
     def _add_recombination(self) -> None:
         for node in self.inner:
             controls = [
-                (x[node], 0) if x[node] else self._between(self._whole(node), (0, 0)) for x in self.x
+                (x[node], 0) if x[node] else self._between(self._whole(node), (0, 0))
+                for x in self.x
             ]
             self.layout.row(
                 generation.Recombinations,
-                term=self.layout.term(self._pairing(node), controls, floor=float(os.environ.get("FL", 0))),
+                term=self.layout.term(self._pairing(node), controls),
                 size=self.box[node],
                 rest=self.rest[:, node],
                 settling=[0.0 if each[node] else 1.0 / self.thermal for each in self.x],
@@ -257,7 +258,11 @@ class Placing:
         area = self.size * options.get("base.area", 1.0)
         self.layout.row(
             generation.BaseContacts,
-            term=self.layout.term((self.biases[1], x), [self._between((0, self.biases[1]), self._whole(node)), (x, 0)], floor=1e-18),
+            term=self.layout.term(
+                (self.biases[1], x),
+                [self._between((0, self.biases[1]), self._whole(node)), (x, 0)],
+                floor=1e-18,
+            ),
             size=CHARGE * DENSITY * self._mobility(link, k) * area / length,
             rest=self.rest[k, node],
             sign=_SIGNS[k],

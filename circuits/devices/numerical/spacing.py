@@ -19,8 +19,8 @@ def too_large() -> ModelError:
 def as_rounded(number: float) -> float:
     """Return a number as ngspice reads it: its digits, times a power of ten.
 
-    Whether a mesh line on the very edge of a uniform doping is doped hangs on the last bit, and moves
-    the junction by a whole space. With the same rounding, a model is the same device in both.
+    Whether a mesh line on the very edge of a uniform doping is doped hangs on the last bit, and
+    moves the junction by a whole space. With the same rounding, a model is the same device in both.
     """
     _, digits, power = Decimal(repr(number)).as_tuple()
     return math.copysign(float("".join(map(str, digits))) * 10.0 ** int(power), number)

@@ -135,11 +135,6 @@ def test_modulated_sources_as_later_versions_of_ngspice_write_them(source, wante
     assert result["v(a)"][clear] == pytest.approx(expected[clear], abs=5e-3)
 
 
-def test_a_numerical_device_is_refused_by_name():
-    with pytest.raises(cs.ModelError, match="CIDER"):
-        cs.loads("Mesh\nD1 a 0 m\n.model m numd\n+ x.mesh l=0 n=1")
-
-
 def test_a_telegraph_signal_with_no_times_is_left_out_with_a_warning():
     with pytest.warns(cs.CosimWarning, match="two mean times"):
         sim = cs.loads("Noise\nV1 a 0 DC 0 TRNOISE(1m 1u 0 0 5)\nR1 a 0 1\n.tran 1m")
