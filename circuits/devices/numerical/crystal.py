@@ -131,6 +131,13 @@ class Crystal:
             raise ModelError("The transistor has no base there. Check its doping and base.depth.")
         return node, carrier
 
+    def doping_at(self, pin: int) -> float | None:
+        """Return the net doping under a pin, or None if it touches no semiconductor."""
+        if self.base and pin == 1:
+            return float(-self.net[0])
+        under = self.net[(self.pins == pin) & (self.mesh.volume > 0)]
+        return float(under.mean()) if len(under) else None
+
     def homes(self) -> list[int]:
         """Return for each node the nearest pin that doping of one kind joins it to, or else -1."""
         homes, neighbours = self.pins.tolist(), defaultdict(list)

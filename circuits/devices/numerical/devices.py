@@ -3,10 +3,12 @@
 import itertools
 
 from _cosim.declared.declarations import param
-from circuits.devices.base import Heat, Semiconductor, add_resistance, card, terminals
+from circuits.devices.base import GMIN, Heat, Semiconductor, add_resistance, card, terminals
 from circuits.devices.numerical.crystal import Crystal, crystal_of
 from circuits.devices.numerical.placing import ELECTRON, HOLE, Placing
 from circuits.model.layout import CAPACITOR, Layout
+
+_OF_GMIN = 1e-4  # V; what gmin carries at this is an error that any current in the mesh may have
 
 
 class NumericalDevice(Semiconductor):
@@ -32,13 +34,16 @@ class NumericalDevice(Semiconductor):
     def _place(self, layout: Layout) -> None:
         pins, crystal = terminals(layout), self.crystal(self._heat(layout))
         size = self._size(crystal.cards.merged("options"))
-        Placing(layout, crystal, size, self._carriers(crystal)).place(pins)
-        insulated = {*crystal.pins.tolist()} - {*crystal.pins[crystal.mesh.volume > 0].tolist()}
+        siemens = max(self.junction_conductance, 1e-6 * GMIN)
+        Placing(layout, crystal, size, self._carriers(crystal), _OF_GMIN * siemens).place(pins)
         for (j, a), (k, b) in itertools.combinations(enumerate(pins), 2):
-            if insulated & {j, k}:
+            first, second = crystal.doping_at(j), crystal.doping_at(k)
+            if first is None or second is None:
                 layout.link(a.node, b.node, CAPACITOR)
+            elif first * second < 0:
+                add_resistance(layout, a, b, 1.0 / siemens)
             else:
-                add_resistance(layout, a, b, 1.0 / max(self.junction_conductance, 1e-18))
+                layout.link(a.node, b.node)
 
 
 class NumericalDiode(NumericalDevice):
@@ -56,4 +61,4 @@ class NumericalMOSFET(NumericalDevice):
     def _carriers(self, crystal: Crystal) -> list[int]:
         if not crystal.cards.merged("method").get("onecarrier"):
             return [ELECTRON, HOLE]
-        return [HOLE if crystal.net[crystal.pins == 0].sum() < 0 else ELECTRON]
+        return [HOLE if (crystal.doping_at(0) or 0.0) < 0 else ELECTRON]

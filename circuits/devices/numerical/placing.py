@@ -32,9 +32,10 @@ _LEAST_VOLTS = 1e-7  # an error of a potential that is always small enough
 
 
 class Placing:
-    def __init__(self, layout: Layout, crystal: Crystal, size: float, solved: list[int]) -> None:
+    def __init__(self, layout: Layout, crystal: Crystal, size: float, solved: list[int], floor: float) -> None:
         """`size` is the area in cm^2, or the width in cm; `solved` are the carriers that move."""
         self.layout, self.crystal, self.size, self.solved = layout, crystal, size, solved
+        self.floor = floor  # A
         self.mesh, self.thermal = crystal.mesh, crystal.heat.thermal
         self.rest = crystal.density / DENSITY
         self.box = size * CHARGE * DENSITY * self.mesh.volume  # C, for each unit of x
@@ -182,7 +183,7 @@ class Placing:
             gradient = self.thermal / link.length
             layout.row(
                 Flows,
-                term=layout.term(rows, controls),
+                term=layout.term(rows, controls, floor=self.floor),
                 carrier=self._carrier(material, k),
                 low=self.rest[k, link.low],
                 high=self.rest[k, link.high],
@@ -217,7 +218,7 @@ class Placing:
             ]
             self.layout.row(
                 generation.Recombinations,
-                term=self.layout.term(self._pairing(node), controls),
+                term=self.layout.term(self._pairing(node), controls, floor=self.floor),
                 size=self.box[node],
                 rest=self.rest[:, node],
                 settling=[0.0 if each[node] else 1.0 / self.thermal for each in self.x],
@@ -246,7 +247,7 @@ class Placing:
             if controls:
                 layout.row(
                     generation.Avalanches,
-                    term=layout.term(self._pairing(node), controls),
+                    term=layout.term(self._pairing(node), controls, floor=self.floor),
                     volume=self.size * self.mesh.volume[node],
                     count=len(controls) // CONTROLS,
                 )
@@ -261,7 +262,7 @@ class Placing:
             term=self.layout.term(
                 (self.biases[1], x),
                 [self._between((0, self.biases[1]), self._whole(node)), (x, 0)],
-                floor=1e-18,
+                floor=1e-3 * self.floor,
             ),
             size=CHARGE * DENSITY * self._mobility(link, k) * area / length,
             rest=self.rest[k, node],
