@@ -34,6 +34,7 @@ nav:
       - Netlists: netlists.md
       - KiCad schematics: kicad.md
       - Devices: devices.md
+      - Numerical devices: numerical-devices.md
       - Logic: logic.md
       - Measures: measures.md
   - Parts:

@@ -1,5 +1,7 @@
 """Finds the first time point: the operating point, or the instant after power-on."""
 
+import itertools
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +20,7 @@ from circuits.stepping.solver import HOOK_RAISED, OK, SINGULAR
 _HOLD = 1e9  # S, which holds a node at a given voltage
 _OPEN = 1e12  # ohm, which holds a winding at no current
 _LEAK = 1e-6  # 1/s, R/L of a coil in a loop with no other resistance
+_MESH_SOLVES = 600
 _INSTANTS = (1e-15, 1e-13, 1e-11, 1e-9)  # s; the first that can be solved is "just after zero"
 
 
@@ -75,6 +78,12 @@ def _attempt(engine: CircuitEngine) -> int:
     return status
 
 
+def _tries(engine: CircuitEngine, most: int) -> Iterator[int]:
+    """Count an aid's attempts. A mesh's are so costly that its solves are counted too."""
+    last = engine.solver.iterations + _MESH_SOLVES if engine.layout.meshed else math.inf
+    return itertools.takewhile(lambda _: engine.solver.iterations < last, range(most))
+
+
 def _loosen(engine: CircuitEngine, *, follow: bool, inertia: float = 0.0) -> bool:
     """Tie every node down, and loosen the ties as fast as the solves allow.
 
@@ -86,7 +95,7 @@ def _loosen(engine: CircuitEngine, *, follow: bool, inertia: float = 0.0) -> boo
     alpha, history = solver.alpha, solver.history.copy()
     siemens, ratio, solved = 1.0, 10.0, False
     try:
-        for _ in range(300):
+        for _ in _tries(engine, 300):
             if inertia and not alpha:
                 engine.stamp_only()
                 solver.alpha, solver.history[:] = inertia * siemens, solver.charge
@@ -122,7 +131,9 @@ def _step_sources(engine: CircuitEngine) -> bool:
     solver.x[:] = 0.0
     solver.terms.restart = True
     reached, stride = 0.0, 0.1
-    while reached < 1.0 and stride > 1e-5:
+    for _ in _tries(engine, 100_000):
+        if reached == 1.0 or stride <= 1e-5:
+            break
         solver.sources.scale = min(1.0, reached + stride)
         if _attempt(engine) == OK:
             reached, stride = solver.sources.scale, 2.0 * stride

@@ -1,10 +1,14 @@
 """Devices on a mesh, against closed forms and against ngspice's CIDER."""
 
 import math
+import re
+import shutil
 import subprocess
 
 import numpy as np
 import pytest
+from scipy.integrate import cumulative_trapezoid
+from scipy.optimize import brentq
 
 import cosim as cs
 from circuits.devices.numerical.cards import read_cards
@@ -100,7 +104,7 @@ PLANAR_DIODE = """.model m numd level=2
 + doping gauss p.type conc=1e18 x.l=0 x.h=1 y.l=0 char.l=0.5 lat.rotate
 + doping unif n.type conc=4e15
 + doping gauss n.type conc=1e18 x.l=0 x.h=3 y.l=4 char.l=0.3
-+ models srh concmob fieldmob aval
++ models srh concmob fieldmob
 """
 N, P = {"outer": "n.type", "inner": "p.type"}, {"outer": "p.type", "inner": "n.type"}
 RECOVERY = "V1 a 0 PULSE(5 -40 20n 10n)\nR1 a b 20\nD1 b 0 m\n.tran 1n 150n\n"
@@ -115,12 +119,13 @@ AS_IN_NGSPICE = {
     "nmos": SWITCH.format("", "M1 c b 0 0 m w=30u")
     + MOS.format(more="", gate=4.1, cards=f"{SURFACE}\n+ method onec", **N),
     "pmos": SWITCH.format("-", "M1 c b 0 0 m w=30u")
-    + MOS.format(more="", gate=5.1, cards=f"{SURFACE} matchmob", **P),
-    "two dimensions": "V1 a 0 PWL(0 3 20n -30)\nR1 a b 2k\nD1 b 0 m\n.tran .2n 30n\n"
+    + MOS.format(more="", gate=5.1, cards=f"{SURFACE} matchmob\n+ method onec", **P),
+    "two dimensions": "V1 a 0 PWL(0 3 20n -20)\nR1 a b 2k\nD1 b 0 m\n.tran 1n 20n\n"
     + PLANAR_DIODE,
 }
 
 
+@pytest.mark.skipif(not shutil.which("ngspice"), reason="needs ngspice")
 @pytest.mark.parametrize("case", AS_IN_NGSPICE)
 def test_a_switching_edge_is_as_in_ngspice(case, load, tmp_path):
     result = load(AS_IN_NGSPICE[case]).run()
@@ -159,10 +164,45 @@ def test_a_junction_has_the_capacitance_of_its_depleted_layer(load):
 
 
 def test_leakage_is_what_the_depleted_layer_generates_however_well_the_rest_conducts(load):
-    text = f"V1 p 0 1000\nV2 a p -50\nD1 a p m\n{junction(1e21, 1e15, 40, 'models srh')}"
+    model = junction(1e21, 1e15, 40, "models srh")
+    text = f"V1 p 0 1000\nV2 a p -50\nD1 a p m\n.options gmin=1e-15\n{model}"
     generated = Q * 0.01 * NI / 2e-6 * sum(depletion(1e21, 1e15, -50))
     # Within some Debye lengths of its edges, the layer still has too many carriers to generate.
     assert 0.9 < -load(text).operating_point()["i(d1)"] / generated < 1.0
+
+
+@pytest.mark.parametrize("level", [1, 2])
+def test_a_junction_breaks_down_where_its_ionisation_integral_is_one(level, load):
+    def excess(peak):
+        depth = np.linspace(0, peak * 11.7 * VACUUM / (Q * 2e15), 2000)
+        field = peak * (1 - depth / depth[-1]) + 1
+        by_n, by_p = 7.03e5 * np.exp(-1.231e6 / field), 1.582e6 * np.exp(-2.036e6 / field)
+        lead = cumulative_trapezoid(by_n - by_p, depth, initial=0)
+        return np.trapezoid(by_n * np.exp(-lead), depth) - 1
+
+    volts = brentq(excess, 1e5, 4e5) ** 2 * 11.7 * VACUUM / (2 * Q * 2e15)
+    model = f""".model m numd level={level}
++ x.mesh width=16 number=160 {PLAIN}
++ doping uniform p.type conc=1e19 x.high=1.05
++ doping uniform n.type conc=2e15
++ models srh avalanche
++ options defa=1u defw=1
+"""
+    strip = "+ y.mesh width=1 number=2\n+ electrode x.high=0\n+ electrode x.low=16"
+    text = f"V1 p 0 400\nR1 p c 10meg\nD1 0 c m\n{model}{strip * (level == 2)}"
+    assert load(text).operating_point()["v(c)"] == pytest.approx(volts, rel=0.02)
+
+
+@pytest.mark.parametrize("case", ["avalanche", "npn", "pmos"])
+def test_the_small_signal_gain_is_the_slope_of_the_operating_point(case, load):
+    level = {"avalanche": -450, "npn": 0.85, "pmos": -1.5}[case]
+
+    def at(volts):
+        return load(re.sub("V1 a 0 .*", f"V1 a 0 DC {volts} AC 1", AS_IN_NGSPICE[case]))
+
+    node = "v(b)" if case == "avalanche" else "v(c)"
+    low, high = (at(level * share).operating_point()[node] for share in (0.9999, 1.0001))
+    assert at(level).ac([1.0])[node][0] == pytest.approx((high - low) / (2e-4 * level), rel=1e-3)
 
 
 def test_a_fixed_charge_moves_the_threshold_by_its_own_over_the_oxides_capacitance(load):
