@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from _cosim.declared.declarations import declarations_of
 from _cosim.errors import ModelError, suggest
 from circuits.devices.base import Heat, Semiconductor, spice_names_of
-from circuits.devices.numerical.cards import read_cards
 from circuits.devices.numerical.devices import (
     NumericalBipolar,
     NumericalDevice,
     NumericalDiode,
     NumericalMOSFET,
 )
+from circuits.devices.numerical.structure.cards import read_cards
 from circuits.devices.semiconductors.bjt import NPN, PNP
 from circuits.devices.semiconductors.diode import Diode, IdealDiode
 from circuits.devices.semiconductors.jfet import NJFET, PJFET

@@ -4,8 +4,8 @@ import itertools
 
 from _cosim.declared.declarations import param
 from circuits.devices.base import GMIN, Heat, Semiconductor, add_resistance, card, terminals
-from circuits.devices.numerical.crystal import Crystal, crystal_of
 from circuits.devices.numerical.placing import ELECTRON, HOLE, Placing
+from circuits.devices.numerical.structure.crystal import Crystal, crystal_of
 from circuits.model.layout import CAPACITOR, Layout
 
 _OF_GMIN = 1e-4  # V; what gmin carries at this is an error that any current in the mesh may have

@@ -4,8 +4,8 @@ import math
 
 from _cosim.records.native import inline_kernel, kernel
 from _cosim.records.record import Floats, Indices, Record
-from circuits.devices.numerical.strides import Point, load_controls
-from circuits.devices.numerical.transport import CONTROLS, Transport
+from circuits.devices.numerical.strides import TrialPoint, load_controls
+from circuits.devices.numerical.transport import CONTROLS, CarrierTransport
 from circuits.stamps.terms import Terms, linearise
 
 _MOST_GROWTH = 60.0  # e-folds of a density, beyond which it goes on in a straight line
@@ -83,7 +83,7 @@ def _density(r: Recombinations, k: int, sign: float, control: float) -> tuple[fl
 
 
 @kernel
-def evaluate_recombinations(r: Recombinations, point: Point, terms: Terms) -> None:
+def evaluate_recombinations(r: Recombinations, point: TrialPoint, terms: Terms) -> None:
     for k in range(len(r.term)):
         term, of_n, of_p = int(r.term[k]), 2 * k, 2 * k + 1
         load_controls(point, terms, term)
@@ -102,7 +102,7 @@ def evaluate_recombinations(r: Recombinations, point: Point, terms: Terms) -> No
 
 
 @kernel
-def evaluate_settled_charges(s: SettledCharges, point: Point, terms: Terms) -> None:
+def evaluate_settled_charges(s: SettledCharges, point: TrialPoint, terms: Terms) -> None:
     for k in range(len(s.term)):
         term = int(s.term[k])
         load_controls(point, terms, term)
@@ -112,7 +112,7 @@ def evaluate_settled_charges(s: SettledCharges, point: Point, terms: Terms) -> N
 
 
 @kernel
-def evaluate_base_contacts(b: BaseContacts, point: Point, terms: Terms) -> None:
+def evaluate_base_contacts(b: BaseContacts, point: TrialPoint, terms: Terms) -> None:
     for k in range(len(b.term)):
         term, sign = int(b.term[k]), b.sign[k]
         load_controls(point, terms, term)
@@ -136,7 +136,7 @@ def _ionisation(is_hole: bool, has_two_ranges: bool, field: float) -> tuple[floa
 
 @kernel
 def evaluate_avalanches(
-    a: Avalanches, around: AvalancheFlows, t: Transport, point: Point, terms: Terms
+    a: Avalanches, around: AvalancheFlows, t: CarrierTransport, point: TrialPoint, terms: Terms
 ) -> None:
     first, motion, force = 0, point.motion, point.fields
     for k in range(len(a.term)):

@@ -15,7 +15,7 @@ import math
 
 from _cosim.records.native import inline_kernel, kernel
 from _cosim.records.record import Flags, Floats, Indices, Record
-from circuits.devices.numerical.materials import LINEAR, ROOT, TWO_VALLEYS, WARM
+from circuits.devices.numerical.structure.materials import LINEAR, ROOT, TWO_VALLEYS, WARM
 
 FIELDS = 3  # of a channel's cell: along the surface, across it, and at it
 

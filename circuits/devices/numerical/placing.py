@@ -16,13 +16,13 @@ import numpy as np
 
 from circuits.devices.base import Terminal, carry, pair
 from circuits.devices.numerical import generation
-from circuits.devices.numerical.cards import CM
-from circuits.devices.numerical.channels import Field, channel_cells
-from circuits.devices.numerical.crystal import CHARGE, Crystal
-from circuits.devices.numerical.materials import UNSATURATED, Material
-from circuits.devices.numerical.mesh import Link
 from circuits.devices.numerical.mobility import Carriers
 from circuits.devices.numerical.strides import Strides
+from circuits.devices.numerical.structure.cards import CM
+from circuits.devices.numerical.structure.channels import CellField, channel_cells
+from circuits.devices.numerical.structure.crystal import CHARGE, Crystal
+from circuits.devices.numerical.structure.materials import UNSATURATED, Material
+from circuits.devices.numerical.structure.mesh import MeshLink
 from circuits.devices.numerical.transport import CONTROLS, DENSITY, ChannelCells, Flows
 from circuits.model.layout import Layout, Pair
 
@@ -32,7 +32,9 @@ _LEAST_VOLTS = 1e-7  # an error of a potential that is always small enough
 
 
 class Placing:
-    def __init__(self, layout: Layout, crystal: Crystal, size: float, solved: list[int], floor: float) -> None:
+    def __init__(
+        self, layout: Layout, crystal: Crystal, size: float, solved: list[int], floor: float
+    ) -> None:
         """`size` is the area in cm^2, or the width in cm; `solved` are the carriers that move."""
         self.layout, self.crystal, self.size, self.solved = layout, crystal, size, solved
         self.floor = floor  # A
@@ -42,7 +44,7 @@ class Placing:
         self.inner = np.flatnonzero((crystal.pins < 0) & (self.mesh.volume > 0)).tolist()
         self._differences: dict[tuple[Pair, Pair], Pair] = {}
         self._carriers: dict[tuple[int, int], int] = {}
-        self._flows_at: dict[Pair, list[tuple[int, Link]]] = defaultdict(list)
+        self._flows_at: dict[Pair, list[tuple[int, MeshLink]]] = defaultdict(list)
 
     def place(self, pins: list[Terminal]) -> None:
         self._join(pins)
@@ -113,7 +115,7 @@ class Placing:
     def _whole(self, node: int) -> Pair:
         return self.psi[node], self.home[node]
 
-    def _drop(self, link: Link) -> Pair:
+    def _drop(self, link: MeshLink) -> Pair:
         return self._between(self._whole(link.low), self._whole(link.high))
 
     def _row(self, unknowns: list[int], node: int) -> int:
@@ -156,12 +158,12 @@ class Placing:
             )
         return self._carriers[id(material), k]
 
-    def _mobility(self, link: Link, k: int) -> float:
+    def _mobility(self, link: MeshLink, k: int) -> float:
         cell = self.mesh.cells[link.cell]
         total = sum(self.crystal.total[cell.corners]) / len(cell.corners)
         return float(cell.material.mobility(k, total * ("concmob" in self.crystal.models)))
 
-    def _rest(self, link: Link, k: int) -> float:
+    def _rest(self, link: MeshLink, k: int) -> float:
         return math.log(self.rest[k, link.high] / self.rest[k, link.low])
 
     def _add_flows(self) -> None:
@@ -194,10 +196,10 @@ class Placing:
                 channel=channel,
             )
 
-    def _add_channel(self, fields: tuple[Field, ...], k: int) -> int:
+    def _add_channel(self, fields: tuple[CellField, ...], k: int) -> int:
         """In a semiconductor, a carrier also feels the slope of its band's edge."""
 
-        def drop(link: Link, in_insulator: bool) -> Any:
+        def drop(link: MeshLink, in_insulator: bool) -> Any:
             if in_insulator:
                 return self.crystal.potential[link.low] - self.crystal.potential[link.high]
             return _SIGNS[k] * self.thermal * self._rest(link, k)

@@ -24,7 +24,7 @@ class Strides(Record):
     thermal: Floats  # V
 
 
-class Point(Record):
+class TrialPoint(Record):
     x: Floats  # (unknowns,)
     emptied: Floats  # (unknowns,) the value at which a carrier's density is zero
     # Workspace, for one term.
@@ -35,7 +35,7 @@ class Point(Record):
 
 
 @inline_kernel
-def load_controls(point: Point, terms: Terms, term: int) -> int:
+def load_controls(point: TrialPoint, terms: Terms, term: int) -> int:
     """Put a term's controls in the workspace, and return their count."""
     first = terms.first[term]
     count = int(terms.first[term + 1]) - int(first)
@@ -54,7 +54,7 @@ def _along_exponential(last: float, value: float, empty: float, most_folds: floa
 
 
 @kernel
-def choose_points(strides: Strides, point: Point, terms: Terms) -> None:
+def choose_points(strides: Strides, point: TrialPoint, terms: Terms) -> None:
     last = terms.state.at
     for device in range(len(strides.term)):
         term, thermal = int(strides.term[device]), strides.thermal[device]

@@ -9,12 +9,12 @@ from _cosim.records.native import kernel
 from _cosim.records.record import Record
 from circuits.devices.numerical import generation
 from circuits.devices.numerical.mobility import FIELDS, Carriers
-from circuits.devices.numerical.strides import Point, Strides, choose_points
+from circuits.devices.numerical.strides import Strides, TrialPoint, choose_points
 from circuits.devices.numerical.transport import (
     CONTROLS,
+    CarrierTransport,
     ChannelCells,
     Flows,
-    Transport,
     evaluate_flows,
 )
 from circuits.model.layout import Layout
@@ -25,8 +25,8 @@ _MOST_CONTROLS = 8 * CONTROLS  # of an avalanche, which has up to eight flows
 
 class Meshes(Record):
     strides: Strides
-    point: Point
-    transport: Transport
+    point: TrialPoint
+    transport: CarrierTransport
     recombinations: generation.Recombinations
     settled: generation.SettledCharges
     bases: generation.BaseContacts
@@ -48,7 +48,7 @@ def evaluate_meshes(m: Meshes, terms: Terms) -> int:
 def build_meshes(layout: Layout, table: Callable[[type], Any]) -> Meshes:
     x, emptied = np.zeros((2, len(layout.labels)))
     emptied[list(layout.meshed)] = list(layout.meshed.values())
-    point = Point(
+    point = TrialPoint(
         x=x,
         emptied=emptied,
         controls=np.zeros(_MOST_CONTROLS),
@@ -56,7 +56,7 @@ def build_meshes(layout: Layout, table: Callable[[type], Any]) -> Meshes:
         fields=np.zeros(FIELDS),
         motion=np.zeros(2),
     )
-    transport = Transport(
+    transport = CarrierTransport(
         carriers=table(Carriers),
         flows=table(Flows),
         channels=table(ChannelCells),

@@ -14,7 +14,7 @@ import math
 from _cosim.records.native import inline_kernel, kernel
 from _cosim.records.record import Floats, Floats2D, Indices, Ints, Record
 from circuits.devices.numerical.mobility import FIELDS, Carriers, in_channel, slowing
-from circuits.devices.numerical.strides import Point, load_controls
+from circuits.devices.numerical.strides import TrialPoint, load_controls
 from circuits.stamps.terms import Terms, linearise
 
 DENSITY = 1e18  # 1/cm^3
@@ -41,7 +41,7 @@ class ChannelCells(Record):
     scale: Floats  # (cells FIELDS,) 1/cm
 
 
-class Transport(Record):
+class CarrierTransport(Record):
     carriers: Carriers
     flows: Flows
     channels: ChannelCells
@@ -61,7 +61,7 @@ def _bernoulli(d: float) -> tuple[float, float, float]:
 
 
 @kernel
-def _channel_factor(t: Transport, k: int, point: Point) -> float:
+def _channel_factor(t: CarrierTransport, k: int, point: TrialPoint) -> float:
     """Return the factor on a flow's mobility, and put its slopes after the flow's own."""
     carrier, mobility = t.flows.carrier[k], t.flows.mobility[k]
     first, fields = FIELDS * t.flows.channel[k], point.fields
@@ -80,7 +80,7 @@ def _channel_factor(t: Transport, k: int, point: Point) -> float:
 
 
 @kernel
-def evaluate_flows(t: Transport, point: Point, terms: Terms) -> None:
+def evaluate_flows(t: CarrierTransport, point: TrialPoint, terms: Terms) -> None:
     flows, controls, slopes = t.flows, point.controls, point.slopes
     for k in range(len(flows.term)):
         term, carrier = int(flows.term[k]), flows.carrier[k]

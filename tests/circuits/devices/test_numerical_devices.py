@@ -11,8 +11,8 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.optimize import brentq
 
 import cosim as cs
-from circuits.devices.numerical.cards import read_cards
-from circuits.devices.numerical.spacing import mesh_lines
+from circuits.devices.numerical.structure.cards import read_cards
+from circuits.devices.numerical.structure.spacing import mesh_lines
 
 Q, VT, VACUUM = 1.602176634e-19, 0.0258649, 8.8541878e-14  # C; V at 27 degC; F/cm
 PLAIN = """
@@ -120,8 +120,7 @@ AS_IN_NGSPICE = {
     + MOS.format(more="", gate=4.1, cards=f"{SURFACE}\n+ method onec", **N),
     "pmos": SWITCH.format("-", "M1 c b 0 0 m w=30u")
     + MOS.format(more="", gate=5.1, cards=f"{SURFACE} matchmob\n+ method onec", **P),
-    "two dimensions": "V1 a 0 PWL(0 3 20n -20)\nR1 a b 2k\nD1 b 0 m\n.tran 1n 20n\n"
-    + PLANAR_DIODE,
+    "two dimensions": "V1 a 0 PWL(0 3 20n -20)\nR1 a b 2k\nD1 b 0 m\n.tran 1n 20n\n" + PLANAR_DIODE,
 }
 
 

@@ -53,7 +53,7 @@ _SPELLINGS = {
 }
 
 
-class Card(NamedTuple):
+class DeviceCard(NamedTuple):
     name: str
     values: dict[str, Any]
 
@@ -73,10 +73,10 @@ class Card(NamedTuple):
         return " ".join([self.name, *(_written(*each) for each in self.values.items())])
 
 
-class Cards(tuple[Card, ...]):
+class Cards(tuple[DeviceCard, ...]):
     """All the cards of one model."""
 
-    def named(self, name: str) -> list[Card]:
+    def named(self, name: str) -> list[DeviceCard]:
         return [card for card in self if card.name == name]
 
     def merged(self, name: str) -> dict[str, Any]:
@@ -146,7 +146,7 @@ def read_cards(text: str, number: Callable[[str], float] = float) -> Cards:
             if name == "end":
                 break
             if name not in _UNREAD:
-                cards.append(Card(name, _values(name, words[1:], number)))
+                cards.append(DeviceCard(name, _values(name, words[1:], number)))
         except ModelError as problem:
             raise ModelError(f"In '{' '.join(line.split())}': {problem}") from None
     return Cards(cards)

@@ -3,31 +3,31 @@
 import math
 from typing import NamedTuple
 
-from circuits.devices.numerical.cards import CM
-from circuits.devices.numerical.crystal import CHARGE, Crystal
-from circuits.devices.numerical.mesh import Index, Link, Wall, moved
+from circuits.devices.numerical.structure.cards import CM
+from circuits.devices.numerical.structure.crystal import CHARGE, Crystal
+from circuits.devices.numerical.structure.mesh import Index, MeshLink, Wall, moved
 
 
-class Field(NamedTuple):
+class CellField(NamedTuple):
     """It is offset + scale * the sum of the drops along two links, in V/cm."""
 
-    links: list[Link]
+    links: list[MeshLink]
     scale: float  # 1/cm
     offset: float = 0.0
     in_insulator: bool = False
 
 
-def _field(crystal: Crystal, cell: Index, axis: int) -> Field:
+def _field(crystal: Crystal, cell: Index, axis: int) -> CellField:
     links = [link for link in crystal.mesh.links_of(cell) if link.axis == axis]
-    return Field(links, 0.5 / links[0].length)
+    return CellField(links, 0.5 / links[0].length)
 
 
-def _at_surface(crystal: Crystal, wall: Wall, fixed: float) -> Field:
+def _at_surface(crystal: Crystal, wall: Wall, fixed: float) -> CellField:
     """Gauss's law gives the field just inside the semiconductor from that in the insulator."""
     cells, beyond = crystal.mesh.cells, moved(wall.cell, wall.axis, wall.outward)
     inside, outside = cells[wall.cell].material.permittivity, cells[beyond].material.permittivity
     links, scale, *_ = _field(crystal, beyond, wall.axis)
-    return Field(links, scale * outside / inside, -wall.outward * CHARGE * fixed / inside, True)
+    return CellField(links, scale * outside / inside, -wall.outward * CHARGE * fixed / inside, True)
 
 
 def _depth(crystal: Crystal, wall: Wall, given: float) -> float:
@@ -40,9 +40,9 @@ def _depth(crystal: Crystal, wall: Wall, given: float) -> float:
     return math.sqrt(crystal.heat.thermal * permittivity / (CHARGE * dopant))
 
 
-def channel_cells(crystal: Crystal) -> dict[Index, tuple[Field, Field, Field]]:
+def channel_cells(crystal: Crystal) -> dict[Index, tuple[CellField, CellField, CellField]]:
     """Return each one's field along the surface, across it, and at it."""
-    mesh, found = crystal.mesh, dict[Index, tuple[Field, Field, Field]]()
+    mesh, found = crystal.mesh, dict[Index, tuple[CellField, CellField, CellField]]()
 
     def conducts(cell: Index) -> bool:
         return cell in mesh.cells and bool(mesh.cells[cell].material.carriers)

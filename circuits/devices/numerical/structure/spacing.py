@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from _cosim.errors import ModelError
-from circuits.devices.numerical.cards import CM, Card
+from circuits.devices.numerical.structure.cards import CM, DeviceCard
 
 MOST_NODES = 10_000  # of one device
 
@@ -26,7 +26,7 @@ def as_rounded(number: float) -> float:
     return math.copysign(float("".join(map(str, digits))) * 10.0 ** int(power), number)
 
 
-def _graded(card: Card, width: float) -> Any:
+def _graded(card: DeviceCard, width: float) -> Any:
     """Return spaces that grow from each end that has a size, by the ratio nearest to the card's."""
     from scipy.optimize import brentq
 
@@ -57,7 +57,7 @@ def _graded(card: Card, width: float) -> Any:
     return spaces(*min(fits)[1:]) if fits else np.full(enough, width / enough)
 
 
-def mesh_lines(cards: list[Card]) -> Any:
+def mesh_lines(cards: list[DeviceCard]) -> Any:
     """Return the lines' places in cm. Spaces are added one by one, to round as in ngspice."""
     lines, start, number = [], 0.0, 1
     for place, card in enumerate(cards):
@@ -86,7 +86,7 @@ def nearest(lines: Any, micrometres: float) -> int:
     return int(np.abs(lines - CM * micrometres).argmin())
 
 
-def box_of(card: Card, axes: list[Any]) -> list[tuple[int, int]]:
+def box_of(card: DeviceCard, axes: list[Any]) -> list[tuple[int, int]]:
     """Return the first and the last line, on each axis, of the box that a card gives."""
     box = []
     for axis, lines in zip("xy", axes, strict=False):

@@ -14,11 +14,11 @@ import numpy as np
 
 from _cosim.errors import ModelError
 from circuits.devices.base import Heat
-from circuits.devices.numerical.cards import read_cards
-from circuits.devices.numerical.doping import dopant
-from circuits.devices.numerical.materials import read_materials
-from circuits.devices.numerical.mesh import Mesh
-from circuits.devices.numerical.spacing import nearest
+from circuits.devices.numerical.structure.cards import read_cards
+from circuits.devices.numerical.structure.doping import dopant
+from circuits.devices.numerical.structure.materials import read_materials
+from circuits.devices.numerical.structure.mesh import DeviceMesh
+from circuits.devices.numerical.structure.spacing import nearest
 
 CHARGE = 1.602176634e-19  # C
 _METAL = 4.1  # V, the work function of an electrode on an insulator
@@ -32,7 +32,7 @@ class Crystal:
         self.cards = cards = read_cards(text)
         self.models = {name for name, is_on in cards.merged("models").items() if is_on}
         self.heat = heat = Heat(heat.actual, cards.merged("options").get("tnom", heat.nominal))
-        self.mesh = mesh = Mesh(cards, read_materials(cards, heat.actual), axes)
+        self.mesh = mesh = DeviceMesh(cards, read_materials(cards, heat.actual), axes)
         if axes == 2:
             self.pins = mesh.electrodes(cards.named("electrode"), pins)
         else:  # a diode starts at its anode, and a transistor at its emitter

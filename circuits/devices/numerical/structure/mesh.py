@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from _cosim.errors import ModelError
-from circuits.devices.numerical.cards import Card, Cards
-from circuits.devices.numerical.materials import Material, material_for
-from circuits.devices.numerical.spacing import MOST_NODES, box_of, mesh_lines, too_large
+from circuits.devices.numerical.structure.cards import Cards, DeviceCard
+from circuits.devices.numerical.structure.materials import Material, material_for
+from circuits.devices.numerical.structure.spacing import MOST_NODES, box_of, mesh_lines, too_large
 
 Index = tuple[int, ...]  # of the mesh line on each axis; a cell has that of its lowest corner
 
@@ -27,7 +27,7 @@ class Cell(NamedTuple):
     sizes: list[float]  # cm
 
 
-class Link(NamedTuple):
+class MeshLink(NamedTuple):
     low: int  # nodes
     high: int
     axis: int
@@ -56,7 +56,7 @@ def _within(box: list[tuple[int, int]], closed: bool) -> Iterator[Index]:
     return (index[::-1] for index in itertools.product(*ranges[::-1]))
 
 
-class Mesh:
+class DeviceMesh:
     def __init__(self, cards: Cards, materials: dict[int, Material], axes: int) -> None:
         if axes == 1 and cards.named("y.mesh"):
             raise ModelError("The model has y.mesh cards, but one dimension. Give it level=2.")
@@ -89,15 +89,15 @@ class Mesh:
                 self.volume[node] += math.prod(cell.sizes) / len(cell.corners)
                 self.owners.setdefault(node, cell)
 
-    def links_of(self, index: Index) -> Iterator[Link]:
+    def links_of(self, index: Index) -> Iterator[MeshLink]:
         cell = self.cells[index]
         for axis, length in enumerate(cell.sizes):
             face = 2.0 * math.prod(cell.sizes) / (length * len(cell.corners))
             for k, node in enumerate(cell.corners):
                 if not k >> axis & 1:
-                    yield Link(node, cell.corners[k + (1 << axis)], axis, length, face, index)
+                    yield MeshLink(node, cell.corners[k + (1 << axis)], axis, length, face, index)
 
-    def electrodes(self, cards: list[Card], count: int) -> Any:
+    def electrodes(self, cards: list[DeviceCard], count: int) -> Any:
         """Return the pin of each node, from 0, or -1. Cards with no number count from 1."""
         pins, unnumbered = np.full(len(self.numbers), -1), itertools.count(1)
         for card in cards:
@@ -113,7 +113,7 @@ class Mesh:
             raise ModelError(f"No domain has electrode {pin + 1}. Add its card, or move it.")
         return pins
 
-    def walls(self, card: Card) -> Iterator[Wall]:
+    def walls(self, card: DeviceCard) -> Iterator[Wall]:
         """Yield the walls that a `boundary` card means."""
         domain, neighbor = card.need("domain"), card.values.get("neighbor")
         if {domain, neighbor} - {None, *(cell.domain for cell in self.cells.values())}:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from _cosim.errors import ModelError
-from circuits.devices.numerical.cards import CM, Card
-from circuits.devices.numerical.spacing import as_rounded
+from circuits.devices.numerical.structure.cards import CM, DeviceCard
+from circuits.devices.numerical.structure.spacing import as_rounded
 
 # The share of the peak, by the distance from it in characteristic lengths.
 _SHAPES: dict[str, Callable[[Any], Any]] = {
@@ -20,7 +20,7 @@ _SHAPES: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _outside(card: Card, axis: str, places: Any, is_uniform: bool) -> Any:
+def _outside(card: DeviceCard, axis: str, places: Any, is_uniform: bool) -> Any:
     """Return how far each place is from the card's box. A box with no given extent is a line."""
     keys = f"{axis}.low", f"{axis}.high"
     given = {key: CM * as_rounded(card.values[key]) for key in keys if key in card.values}
@@ -31,7 +31,7 @@ def _outside(card: Card, axis: str, places: Any, is_uniform: bool) -> Any:
     return np.maximum(np.maximum(low - places, places - high), 0.0)
 
 
-def dopant(card: Card, places: Any) -> Any:
+def dopant(card: DeviceCard, places: Any) -> Any:
     """Return donors per cm^3, negative for acceptors, at places of the shape (axes, nodes)."""
     values = card.values
     if values.get("suprem3") or values.get("ascii"):

@@ -11,7 +11,7 @@ import numpy as np
 
 from _cosim.errors import ModelError
 from circuits.devices.base import Heat
-from circuits.devices.numerical.cards import Card, Cards
+from circuits.devices.numerical.structure.cards import Cards, DeviceCard
 
 VACUUM = 8.8541878128e-14  # F/cm
 # How the speed of a carrier saturates (see `mobility.py`).
@@ -107,7 +107,7 @@ def _doping_fit(name: str, carrier: int) -> dict[str, float]:
     return dict(zip(_BY_DOPING, _DOPING_FITS[name][carrier], strict=True))
 
 
-def _material(card: Card) -> Material:
+def _material(card: DeviceCard) -> Material:
     kind, given = card.choice(_KINDS, "silicon"), card.values
     both = {"deg.dn": "deg.dc", "deg.dp": "deg.dc", "eg.nref": "eg.cref", "eg.pref": "eg.cref"}
     values = _KINDS[kind] | {own: given[key] for own, key in both.items() if key in given} | given
@@ -123,14 +123,14 @@ def _material(card: Card) -> Material:
     return Material(values, carriers, *["ga" if kind == "gaas" else "ct"] * 2)
 
 
-def _fit_named(card: Card, key: str, fits: Any, present: str) -> str:
+def _fit_named(card: DeviceCard, key: str, fits: Any, present: str) -> str:
     word = card.values.get(key, present).strip("'\"").lower()
     if not (found := [name for name in fits if name.startswith(word)]) or not word:
         raise ModelError(f"The card '{card}' has an unknown {key}. Use one of {', '.join(fits)}.")
     return found[0]  # type: ignore[no-any-return]
 
 
-def _take_mobility(material: Material, card: Card) -> None:
+def _take_mobility(material: Material, card: DeviceCard) -> None:
     """As in ngspice, electrons always count as the majority, and holes as the minority."""
     material.doping_fit = _fit_named(card, "concmodel", _DOPING_FITS, material.doping_fit)
     material.field_fit = _fit_named(card, "fieldmodel", _FIELD_FITS, material.field_fit)
@@ -157,7 +157,7 @@ def _warm(own: dict[str, float], carrier: int, kelvin: float) -> None:
         own[key] *= math.sqrt(math.tanh((175.0, 312.0)[carrier] / kelvin))
 
 
-def material_for(card: Card, materials: dict[int, Material]) -> Material:
+def material_for(card: DeviceCard, materials: dict[int, Material]) -> Material:
     if card.need("material") not in materials:
         raise ModelError(f"The card '{card}' names a material that no card has. Add that card.")
     return materials[card.values["material"]]

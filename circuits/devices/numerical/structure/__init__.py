@@ -1,0 +1,1 @@
+"""What a numerical device is made of, read from its cards: its mesh, materials and doping."""
