@@ -1,9 +1,10 @@
 """Puts an expression into a layout: as plain stamps if it is linear, or else as a formula."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from _cosim.errors import ModelError, suggest
 from circuits.expressions import graph
@@ -54,6 +55,34 @@ def _node(layout: Layout, name: str) -> int:
     return layout.node(name)
 
 
+class Prepared(NamedTuple):
+    """An expression as a layout takes it, which many devices may share."""
+
+    is_finite: bool
+    form: Linear | None  # if it is linear; and else all of the rest
+    corners: list[float]  # s
+    controls: list[Pair]
+    spare: int  # controls
+    row: dict[str, Any]
+    is_abrupt: bool
+
+
+def prepare(root: Expression, channel: tuple[Sequence[Pair], float] | None = None) -> Prepared:
+    """`channel` gives the pairs for vgs and vds, and the threshold, of a transistor's current."""
+    nodes = walk(root)
+    if any(node.kind == graph.CONSTANT and not math.isfinite(node.data) for node in nodes):
+        return Prepared(False, None, [], [], 0, {}, False)
+    forms = _linear_forms(nodes)
+    if (form := forms.get(root)) is not None and "time" not in form:
+        return Prepared(True, form, [], [], 0, {}, False)
+    pairs = [node.data for node in nodes if node.kind == graph.UNKNOWNS]
+    controls = list(dict.fromkeys([*(channel[0] if channel else ()), *pairs]))
+    row, spare = _assemble(nodes, controls)
+    row |= {"is_channel": bool(channel), "threshold": channel[1] if channel else 0.0}
+    is_abrupt = any(node.kind in _ABRUPT for node in nodes)
+    return Prepared(True, None, _corners(nodes, forms), controls, spare, row, is_abrupt)
+
+
 def place_expression(
     layout: Layout,
     rows: Pair,
@@ -66,28 +95,38 @@ def place_expression(
 ) -> Probe:
     """Add a resolved expression to one row and take it from another; return how to read its flow.
 
-    `channel` gives the pairs for vgs and vds, and the threshold, of a transistor's current.
     A device's own curves hide no pulse, so they need not be `guarded`.
     """
-    nodes = walk(root)
-    if any(node.kind == graph.CONSTANT and not math.isfinite(node.data) for node in nodes):
+    prepared, unknowns = prepare(root, channel), range(len(layout.labels))
+    return place_prepared(layout, rows, prepared, unknowns, charge, floor, guarded and not channel)
+
+
+def place_prepared(
+    layout: Layout,
+    rows: Pair,
+    prepared: Prepared,
+    unknowns: Sequence[int],
+    charge: bool = False,
+    floor: float = 0.0,
+    guarded: bool = False,
+) -> Probe:
+    """Do likewise with an expression whose unknown number k is the layout's `unknowns[k]`."""
+    if not prepared.is_finite:
         raise ModelError(
             f"The expression of {layout.owner.name} has a part that is not finite. Look for a "
             "division by zero or a negative root."
         )
-    forms = _linear_forms(nodes)
-    if (form := forms.get(root)) is not None and "time" not in form:
-        return _stamp(layout, rows, form, charge)
-    _note_corners(layout, nodes, forms)
-    pairs = [node.data for node in nodes if node.kind == graph.UNKNOWNS]
-    controls = list(dict.fromkeys([*(channel[0] if channel else ()), *pairs]))
-    row, spare = _assemble(nodes, controls)
-    row["guard"] = _number_guards(layout, row) if guarded and not channel else {}
+    if prepared.form is not None:
+        return _stamp(layout, rows, prepared.form, unknowns, charge)
+    if corners := prepared.corners:
+        steps = [level for k in range(len(corners)) for level in (k, k + 1.0)]
+        layout.source(PIECEWISE, sorted(corners * 2) + steps, (0, 0))  # it drives nothing
+    controls = [(unknowns[plus], unknowns[minus]) for plus, minus in prepared.controls]
+    guard = _number_guards(layout, prepared.row) if guarded else {}
     floor = floor if controls else 1e-300
-    term = layout.term(rows, controls + [(0, 0)] * spare, charge=charge, floor=floor)
-    threshold = channel[1] if channel else 0.0
-    layout.row(Formulas, term=term, is_channel=bool(channel), threshold=threshold, **row)
-    if any(node.kind in _ABRUPT for node in nodes):
+    term = layout.term(rows, controls + [(0, 0)] * prepared.spare, charge=charge, floor=floor)
+    layout.row(Formulas, term=term, guard=guard, **prepared.row)
+    if prepared.is_abrupt:
         layout.abrupt.add(term)
     return [(1.0, "flow", term)]
 
@@ -115,22 +154,23 @@ def _linear_forms(nodes: Sequence[Expression]) -> dict[Expression, Linear]:
     return forms
 
 
-def _stamp(layout: Layout, rows: Pair, form: Linear, charge: bool) -> Probe:
+def _stamp(
+    layout: Layout, rows: Pair, form: Linear, unknowns: Sequence[int], charge: bool
+) -> Probe:
     probe: Probe = []
     for pair, slope in form.items():
         if pair is not None:
-            layout.stamp(rows, pair, slope, storing=charge)
+            plus, minus = unknowns[pair[0]], unknowns[pair[1]]
+            layout.stamp(rows, (plus, minus), slope, storing=charge)
             array = "rate" if charge else "x"
-            probe += [(slope, array, pair[0]), (-slope, array, pair[1])]
+            probe += [(slope, array, plus), (-slope, array, minus)]
         elif slope and not charge:
             probe.append((1.0, "source_value", layout.source(CONSTANT, [slope], rows)))
     return probe
 
 
-def _note_corners(
-    layout: Layout, nodes: Sequence[Expression], forms: dict[Expression, Linear]
-) -> None:
-    """Ask for a time point wherever time itself turns a comparison or passes a table's point."""
+def _corners(nodes: Sequence[Expression], forms: dict[Expression, Linear]) -> list[float]:
+    """Return when time itself turns a comparison or passes a table's point."""
     times: set[float] = set()
     for node in nodes:
         if not node.operands or node.operands[0] not in forms:
@@ -144,9 +184,7 @@ def _note_corners(
             continue
         if form.get("time") and form.keys() <= {"time", None}:
             times.update((level - form.get(None, 0.0)) / form["time"] for level in levels)
-    if corners := sorted(time for time in times if 0 < time < math.inf):
-        steps = [level for k in range(len(corners)) for level in (k, k + 1.0)]
-        layout.source(PIECEWISE, sorted(corners * 2) + steps, (0, 0))  # it drives nothing
+    return sorted(time for time in times if 0 < time < math.inf)
 
 
 def _assemble(nodes: Sequence[Expression], controls: Sequence[Pair]) -> tuple[dict[str, Any], int]:
@@ -185,13 +223,15 @@ def _assemble(nodes: Sequence[Expression], controls: Sequence[Pair]) -> tuple[di
             if node.kind not in _ABRUPT and not flowing.isdisjoint(inputs):
                 flowing.add(code[key])
         found[node] = code[key]
+    value = np.zeros(start + len(code))
+    value[time + 1 : spans] = list(dict.fromkeys(constants))
     row = {
         "start": start,
         "result": found[nodes[-1]],
-        "value": [0.0] * (time + 1) + list(dict.fromkeys(constants)),
-        "tables": [node.data for node in tables],
-        "code": [(0, 0, 0, 0)] * start + list(code),
-        "memory": memories,
+        "value": value,
+        "tables": {spans + 2 * k: node.data for k, node in enumerate(tables)},
+        "code": np.array([(0, 0, 0, 0)] * start + list(code)),
+        "memory": np.array(memories),
         "flowing": flowing,
     }
     return row, len(memory)
@@ -200,7 +240,7 @@ def _assemble(nodes: Sequence[Expression], controls: Sequence[Pair]) -> tuple[di
 def _number_guards(layout: Layout, row: dict[str, Any]) -> dict[int, tuple[bool, int]]:
     """Return for some registers whether their guard is a pace, and its number among its kind."""
     numbers = {}
-    for register, (operation, *operands) in list(enumerate(row["code"]))[row["start"] :]:
+    for register, (operation, *operands) in list(enumerate(row["code"].tolist()))[row["start"] :]:
         used = operands[: {op.ABS: 1, op.FLOOR: 1, op.TABLE: 1, op.CLAMP: 3}.get(operation, 2)]
         if operation in BRANCHING and not row["flowing"].isdisjoint(used):
             numbers[register] = False, len(layout.branchings)
@@ -213,30 +253,37 @@ def _number_guards(layout: Layout, row: dict[str, Any]) -> dict[int, tuple[bool,
 
 def build_formulas(layout: Layout) -> Formulas:
     """Join the registers of all formulas into one record."""
-    fields: dict[str, list[Any]] = defaultdict(list)
+    rows = layout.rows[Formulas]
+    names = "term", "is_channel", "threshold", "start", "result"
+    each = {name: np.array([row[name] for row in rows]) for name in names}
+    lengths = np.array([len(row["value"]) for row in rows])
+    end = np.cumsum(lengths)
+    base = end - lengths
+    each["start"], each["result"] = base + each["start"], base + each["result"]
+    operation, *operands = np.concatenate([row["code"] for row in rows]).T
+    a, b, c = operands + np.repeat(base, lengths)
+    value, guard = np.concatenate([row["value"] for row in rows]), np.full(end[-1], -1)
     first_guard = len(layout.switches), len(layout.switches) + len(layout.branchings)
-    for row in layout.rows[Formulas]:
-        guards = {k: first_guard[is_pace] + n for k, (is_pace, n) in row["guard"].items()}
-        fields["guard"] += [guards.get(register, -1) for register in range(len(row["code"]))]
-        fields["has_guards"].append(bool(guards))
-        fields["was_held"].append(False)
-        base = len(fields["value"])
-        for name in ("term", "is_channel", "threshold"):
-            fields[name].append(row[name])
-        fields["base"].append(base)
-        fields["start"].append(base + row["start"])
-        fields["end"].append(base + len(row["code"]))
-        fields["result"].append(base + row["result"])
-        fields["memory"] += row["memory"]
-        fields["value"] += row["value"]
-        for points in row["tables"]:
-            fields["value"].append(len(fields["points"]) // 2)
-            fields["points"] += points.tolist()
-            fields["value"].append(len(fields["points"]) // 2)
-        fields["value"] += [0.0] * (len(row["code"]) - row["start"])
-        for operation, *operands in row["code"]:
-            fields["operation"].append(operation)
-            for name, operand in zip("abc", operands, strict=True):
-                fields[name].append(base + operand)
-    scratch = {name: [0.0] * len(fields["value"]) for name in _SCRATCH}
-    return Formulas(**fields, **scratch)
+    points: list[float] = []
+    for row, first in zip(rows, base.tolist(), strict=True):
+        for register, (is_pace, number) in row["guard"].items():
+            guard[first + register] = first_guard[is_pace] + number
+        for span, numbers in row["tables"].items():
+            value[first + span :][:2] = len(points) // 2, (len(points) + len(numbers)) // 2
+            points += numbers.tolist()
+    return Formulas(
+        **each,
+        base=base,
+        end=end,
+        has_guards=[bool(row["guard"]) for row in rows],
+        was_held=np.zeros(len(rows)),
+        operation=operation,
+        a=a,
+        b=b,
+        c=c,
+        memory=np.concatenate([row["memory"] for row in rows]),
+        guard=guard,
+        value=value,
+        points=points,
+        **{name: np.zeros(end[-1]) for name in _SCRATCH},
+    )

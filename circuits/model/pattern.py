@@ -71,6 +71,11 @@ class Pattern:
         start = self.first_capacitance * storing
         return [start + self.slot((row, column)) for row in rows for column in columns]
 
+    def slots_of_stamps(self, rows: Any, columns: Any) -> Any:
+        """Return the slots in G of many stamps, (stamps, 4), from two arrays of (2, stamps)."""
+        keys = _keys(self.size, rows, columns)
+        return np.where(keys, self._keys.searchsorted(keys), len(self._keys))
+
     def certain_slot(self, row: int, column: int) -> list[int]:
         """Return the slot of an entry if it is certain, and else nothing."""
         slot = self._slots.get(row * self.size + column)

@@ -18,6 +18,7 @@ from circuits.model.groups import groups_both_ways
 from circuits.model.layout import SOURCE, Layout, Term
 from circuits.model.logic import CircuitView, Clock
 from circuits.model.pattern import SIGNS, Pattern, linear_keys
+from circuits.model.stamp_table import pairs_of
 from circuits.model.state import CircuitState
 from circuits.model.topology import may_be_differentiated
 from circuits.model.waveforms import EXPONENTIAL, PIECEWISE, PULSE, SINE
@@ -239,7 +240,9 @@ def _shunt_slots(term: Term, pattern: Pattern, solver: CircuitSolver) -> list[in
 def _build_terms(layout: Layout, pattern: Pattern, solver: CircuitSolver) -> Terms:
     controls = [(term, pair) for term in layout.terms for pair in term.controls]
     shunts = [_shunt_slots(term, pattern, solver) for term in layout.terms]
-    slots = np.ravel([pattern.slots(term[:2], pair, term.is_charge) for term, pair in controls])
+    rows, columns = pairs_of(t[:2] for t, _ in controls), pairs_of(pair for _, pair in controls)
+    starts = pattern.first_capacitance * np.array([t.is_charge for t, _ in controls], int)
+    slots = (pattern.slots_of_stamps(rows, columns) + starts[:, None]).ravel()
     stamps = np.flatnonzero(slots % pattern.first_capacitance != len(pattern.entries))
     return Terms(
         first_shunt=_starts(map(len, shunts)),
@@ -257,8 +260,8 @@ def _build_terms(layout: Layout, pattern: Pattern, solver: CircuitSolver) -> Ter
         floor=solver.scales.term,
         guards=solver.guards,
         first=_starts(len(term.controls) for term in layout.terms),
-        plus=[pair[0] for _, pair in controls],
-        minus=[pair[1] for _, pair in controls],
+        plus=columns[0],
+        minus=columns[1],
         stamp_control=stamps // 4,
         stamp_slot=slots[stamps],
         stamp_sign=SIGNS[stamps % 4],

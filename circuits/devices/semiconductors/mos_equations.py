@@ -5,7 +5,7 @@ shortening. Here vds is never negative.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from circuits.expressions.graph import (
     Expression,
@@ -36,6 +36,24 @@ class Process(NamedTuple):
     doping: float  # 1/m^3, or 0 if it is not known
     thermal: float  # V
 
+    @property
+    def threshold(self) -> float:
+        return self.built_in + self.gamma * math.sqrt(self.phi)
+
+
+class ShortChannel(NamedTuple):
+    """What level 3 reads of a MOSFET's own parameters."""
+
+    narrow_width_effect: float
+    static_feedback: float
+    fast_surface_states: float
+    mobility_degradation: float
+    saturation_velocity: float
+    saturation_field: float
+    junction_depth: float
+    lateral_diffusion: float
+    doping: float
+
 
 def level_1_onset(process: Process, vbs: Expression) -> Expression:
     forward = maximum(vbs, 0.0) / (2.0 * math.sqrt(process.phi))
@@ -44,7 +62,7 @@ def level_1_onset(process: Process, vbs: Expression) -> Expression:
 
 
 def level_3(
-    device: Any, process: Process, vgs: Expression, vds: Expression, vbs: Expression
+    device: ShortChannel, process: Process, vgs: Expression, vds: Expression, vbs: Expression
 ) -> tuple[Expression, Expression, Expression]:
     """Return the drain current, the gate voltage at which it sets in, and vdsat."""
     length, phi = process.length, process.phi
@@ -90,7 +108,7 @@ def level_3(
     return current * weak, onset, saturation
 
 
-def _short_channel(device: Any, depletion: Expression, length: float) -> Expression:
+def _short_channel(device: ShortChannel, depletion: Expression, length: float) -> Expression:
     """Return the share of the bulk charge that the gate controls, by Dang's trapezoid."""
     depth = device.junction_depth
     if not depth or not device.doping:

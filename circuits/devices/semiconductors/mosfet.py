@@ -1,5 +1,6 @@
 """The lateral MOSFET of SPICE levels 1 and 3 (Massobrio and Antognetti, chapter 4)."""
 
+import functools
 import math
 from typing import Any, ClassVar
 
@@ -25,16 +26,45 @@ from circuits.devices.semiconductors.mos_equations import (
     CHARGE,
     SILICON,
     Process,
+    ShortChannel,
     level_1_onset,
     level_3,
     meyer_shares,
 )
 from circuits.expressions.graph import between, less, maximum, minimum, select
-from circuits.expressions.placing import place_expression
+from circuits.expressions.placing import Prepared, place_prepared, prepare
 from circuits.model.layout import CAPACITOR, Layout
 
 _OXIDE = 3.9 * 8.854214871e-12  # F/m
 _INTRINSIC = 1.45e10  # carriers in a cubic centimetre of silicon
+
+
+@functools.lru_cache(1024)
+def _laws(
+    short: ShortChannel | None, process: Process, numbers: tuple[int, ...], sign: int
+) -> list[Prepared]:
+    """Return level 3's drain current, and the currents from the gate to source, drain and bulk.
+
+    Like transistors share these. Unknowns 1 to 4 are the pins, or rather `numbers`, in which those
+    that are joined are alike. Meyer's capacitances are the slopes of no charge. Each is a share of
+    the current that the whole oxide would pass, which is an unknown of its own: number 5.
+    """
+    drain, gate, source, bulk = numbers
+    controls = [(end, source) if sign > 0 else (source, end) for end in (gate, drain, bulk)]
+    vgs, vds, vbs = (between(*control) for control in controls)
+    shift, is_reversed = minimum(vds, 0.0), less(vds, 0.0)
+    vgs, vds, vbs = vgs - shift, vds - 2.0 * shift, vbs - shift
+    laws = []
+    if short is None:
+        onset = level_1_onset(process, vbs)
+        saturation = maximum(vgs - onset, 0.0)
+    else:
+        current, onset, saturation = level_3(short, process, vgs, vds, vbs)
+        channel = (controls[:2], process.threshold) if gate != drain else None
+        laws.append(prepare(select(is_reversed, -current, current), channel))
+    near, far, under = meyer_shares(vgs - onset, vds, saturation, process.phi)
+    shares = select(is_reversed, far, near), select(is_reversed, near, far), under
+    return laws + [prepare(share * between(5)) for share in shares]
 
 
 class _MOSFET(Semiconductor):
@@ -186,34 +216,26 @@ class _MOSFET(Semiconductor):
     ) -> None:
         sign = self._polarity
         controls = [pair(end, source, sign) for end in (gate, drain, bulk)]
-        threshold = process.built_in + process.gamma * math.sqrt(process.phi)
         if self.level == 1:
             term = add_term(layout, drain, source, sign, controls)
-            row = channel_row(term, threshold, process.beta, self.channel_modulation)
+            row = channel_row(term, process.threshold, process.beta, self.channel_modulation)
             row |= {"body_effect": process.gamma, "surface_potential": process.phi}
             layout.row(Channels, **row | {"built_in": process.built_in})
             if not process.oxide:
                 return
-        vgs, vds, vbs = (between(*control) for control in controls)
-        shift, is_reversed = minimum(vds, 0.0), less(vds, 0.0)
-        vgs, vds, vbs = vgs - shift, vds - 2.0 * shift, vbs - shift
-        if self.level == 1:
-            onset = level_1_onset(process, vbs)
-            saturation = maximum(vgs - onset, 0.0)
+        nodes = [0, drain.node, gate.node, source.node, bulk.node]
+        numbers = tuple(nodes.index(node, 1) for node in nodes[1:])
+        if self.level == 1:  # its shares do not depend on its size
+            laws = _laws(None, process._replace(length=0.0, width=0.0, beta=0.0), numbers, sign)
         else:
-            current, onset, saturation = level_3(self, process, vgs, vds, vbs)
-            channel = (controls[:2], threshold) if len({0, *controls[:2]}) == 3 else None
-            current = select(is_reversed, -current, current)
-            flow = place_expression(layout, pair(drain, source, sign), current, channel=channel)
+            short = ShortChannel(*(self._values[name] for name in ShortChannel._fields))
+            current, *laws = _laws(short, process, numbers, sign)
+            flow = place_prepared(layout, pair(drain, source, sign), current, nodes)
             carry(drain, source, flow, sign)
             layout.link(drain.node, source.node)
-        # Meyer's capacitances are the slopes of no charge. Each is a share of the current that the
-        # whole oxide would pass, which is an unknown of its own.
-        near, far, under = meyer_shares(vgs - onset, vds, saturation, process.phi)
-        shares = select(is_reversed, far, near), select(is_reversed, near, far), under
         farads = self.multiplicity * process.oxide * process.width * process.length
         whole: dict[int, int] = {}
-        for end, share in zip((source, drain, bulk), shares, strict=True):
+        for end, share in zip((source, drain, bulk), laws, strict=True):
             if end.node == gate.node:
                 continue
             if end.node not in whole:
@@ -221,8 +243,8 @@ class _MOSFET(Semiconductor):
                 layout.stamp((0, branch), (branch, 0), 1.0)
                 layout.store((branch, 0), pair(gate, end), farads, None)
                 layout.link(gate.node, end.node, CAPACITOR)
-            current = share * between(whole[end.node])
-            carry(gate, end, place_expression(layout, pair(gate, end), current, guarded=False))
+            flow = place_prepared(layout, pair(gate, end), share, [*nodes, whole[end.node]])
+            carry(gate, end, flow)
 
 
 class NMOS(_MOSFET):
