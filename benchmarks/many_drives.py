@@ -4,7 +4,6 @@ Each run is 0.2 s from rest with default settings, and records every signal. The
 and 20 S for each drive. ngspice would take minutes, so it runs the first 10 ms of twelve drives.
 """
 
-import subprocess
 import tempfile
 import time
 import tracemalloc
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from hbridge import DURATION, Ngspice
+from spice import ngspice
 from timing import Row, best_times, print_rows
 
 import cosim as cs
@@ -87,14 +87,9 @@ def megabytes(sim):
 
 def beside_ngspice():
     with tempfile.TemporaryDirectory() as folder:
-        deck, raw = Path(folder, "drives.cir"), Path(folder, "out.raw")
-        deck.write_text(netlist(12, SPICE_MOTOR, SHORT))
         began = time.perf_counter()
-        subprocess.run(["ngspice", "-b", "-r", raw, deck], capture_output=True, check=True)
+        table = ngspice(netlist(12, SPICE_MOTOR, SHORT), Path(folder))[1]
         peer = (time.perf_counter() - began) / SHORT
-        header, _, data = raw.read_bytes().partition(b"Binary:\n")
-    names = [line.split()[1].decode() for line in header.split(b"Variables:\n")[-1].splitlines()]
-    table = dict(zip(names, np.frombuffer(data).reshape(-1, len(names)).T, strict=True))
     result = as_netlist(12).run(SHORT)
     ours = result.statistics["wall_seconds"] / SHORT
     error = max(

@@ -72,7 +72,7 @@ def run(
     sections = other_sections(sim) if report else []
     duration = read_positive(stop, "s", "--stop") if stop else (sim.circuit.stop or 0.0) - sim.time
     if duration > 0:
-        with _keeping_drawings(sim, plot, report), progress_bar("Simulating") as show:
+        with _keeping_drawings(sim, plot, report, sections), progress_bar("Simulating") as show:
             end = sim.time + duration
             sim.run(duration, progress=lambda t: show(t, end), out=out, check=check)
     elif check or not sim.time:
@@ -84,9 +84,7 @@ def run(
     _print_summary(sim.result, sim.time)
 
 
-def _draw(
-    result: Result, plot: Path | None, report: Path | None, sections: Sequence[str] = ()
-) -> None:
+def _draw(result: Result, plot: Path | None, report: Path | None, sections: Sequence[str]) -> None:
     with Interrupts():  # a first Ctrl-C waits
         if report:
             save_report(result, report, sections)
@@ -95,7 +93,9 @@ def _draw(
 
 
 @contextmanager
-def _keeping_drawings(sim: Simulation, plot: Path | None, report: Path | None) -> Iterator[None]:
+def _keeping_drawings(
+    sim: Simulation, plot: Path | None, report: Path | None, sections: Sequence[str]
+) -> Iterator[None]:
     """If the run stops, draw it as far as it came, and say where all of it is."""
     try:
         yield
@@ -103,7 +103,7 @@ def _keeping_drawings(sim: Simulation, plot: Path | None, report: Path | None) -
         paths = [path and incomplete_name(path) for path in (plot, report)]
         if sim.time > 0:
             with suppress(CosimError):  # the first error is the one to tell
-                _draw(sim.result, paths[0], paths[1])
+                _draw(sim.result, paths[0], paths[1], sections)
                 end = samples_of(sim.result).span()[1]
                 for path in filter(None, paths):
                     problem.add_note(f"The run up to {end:g} s is drawn in {path}.")

@@ -184,7 +184,7 @@ class Deck:
                 self.cards.append(card)
                 continue
             if card.keyword == ".end" and not template.included:
-                self.ended = list(cards)
+                self._end(list(cards))
                 break
             if card.keyword in (".include", ".inc", ".incl", ".lib"):
                 with card.blamed():
@@ -192,6 +192,17 @@ class Deck:
             elif card.keyword != ".end":
                 self.cards.append(card)
         self._open.pop()
+
+    def _end(self, rest: list[Card]) -> None:
+        """A script is no part of the circuit, and may give its analyses from after `.end`."""
+        keywords, self.ended = [card.keyword for card in rest], rest
+        has_analysis = any(
+            card.keyword[1:] in _ANALYSES for card in self.cards if card.text[0] == "."
+        )
+        if keywords[:1] == [".control"] and ".endc" in keywords and not has_analysis:
+            end = keywords.index(".endc") + 1
+            self.cards += _outside_control(iter(rest[:end]))
+            self.ended = rest[end:]
 
     def _include(self, card: Card) -> None:
         name, section = _file_and_section(card)

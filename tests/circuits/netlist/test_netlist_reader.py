@@ -170,6 +170,13 @@ def test_a_control_block_runs_nothing_but_gives_its_tran(load, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_control_block_after_the_end_gives_only_an_analysis_that_is_lacking(load):
+    script = ".end\n.control\ntran 1u 2m\n.endc"
+    assert load(f"V1 a 0 1\n{script}").circuit.stop == 2e-3
+    with pytest.warns(cs.CosimWarning, match="after .end"):
+        assert load(f"V1 a 0 1\n.tran 1m\n{script}").circuit.stop == 1e-3
+
+
 def test_parameters_can_be_replaced(load, tmp_path):
     load(".param a=1 b={2*a}\nV1 out 0 {b}")
     assert directives_of(read_netlist(tmp_path / "test.cir", {}, {"A": "2k"})).parameters == {
