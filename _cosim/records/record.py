@@ -292,10 +292,18 @@ def from_rows(kind: type[R], rows: Sequence[Mapping[str, Any]]) -> R:
     return kind(**{name: [row[name] for row in rows] for name in (rows[0] if rows else ())})
 
 
+def aligned_zeros(shape: int | tuple[int, ...]) -> NDArray[np.float64]:
+    """Return zeros with room for whole blocks, none of which straddles two lines of the cache."""
+    count = math.prod(shape) if isinstance(shape, tuple) else shape
+    owner = np.zeros(whole_blocks(count) + LANES)
+    start = -(_start_of(owner) // 8) % LANES
+    return owner[start : start + count].reshape(shape)
+
+
 def with_zeros(record: R, length: int | tuple[int, ...], names: str) -> R:
     """Give each array field in `names`, separated by spaces, that many zeros; return the record."""
     for name in names.split():
-        setattr(record, name, np.zeros(length))
+        setattr(record, name, aligned_zeros(length))
     return record
 
 
@@ -314,7 +322,7 @@ def pack(record: R) -> R:
         for name, field in record._fields.items()
         if isinstance(field, Array) and field.form.dtype == "f8" and field.words == 2
     }
-    buffer, start = np.zeros(sum(whole_blocks(len(row)) for row in rows.values())), 0
+    buffer, start = aligned_zeros(sum(whole_blocks(len(row)) for row in rows.values())), 0
     for name, row in rows.items():
         buffer[start : start + len(row)] = row
         setattr(record, name, buffer[start : start + len(row)])
@@ -344,8 +352,9 @@ def storage_of(record: Record) -> Iterator[NDArray[Any]]:
     yield scalars_of(record)
     buffer = record.__dict__.get("_buffer", np.zeros(0))
     yield buffer
+    owner = buffer if buffer.base is None else buffer.base
     for field in record._fields.values():
-        if isinstance(field, Array) and getattr(record, field.name).base is not buffer:
+        if isinstance(field, Array) and getattr(record, field.name).base is not owner:
             yield getattr(record, field.name)
 
 

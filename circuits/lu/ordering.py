@@ -44,7 +44,8 @@ def analyse(size: int, entries: ArrayLike, inner: Sequence[int] = ()) -> SparseL
 def reserve(lu: SparseLU, capacity: int) -> None:
     """Make room for factors of this many entries together."""
     with_zeros(lu, capacity, "upper_column upper_place")
-    lu.steps, lu.value = np.zeros(3 * capacity, np.uint32), np.zeros(lu.first_fill + capacity)
+    lu.steps = np.zeros(3 * capacity, np.uint32)
+    with_zeros(lu, lu.first_fill + capacity, "value")
     lu.has_pivots = False
 
 

@@ -22,7 +22,7 @@ class CircuitState(Record):
     rings_since: float  # s
     suspicion: int  # steps that have seemed to ring since the poles were last found
     unlooked: int  # steps since one was last looked for
-    exacting: int  # steps for which each term's change must be right, and not only its value
+    exacting: int  # steps for which each solve is polished (see `stamps/terms.py`)
     topology: int  # the one in which this time point was found exactly, or 0
     since_jump: int  # steps
     span_rest: int  # steps for which no span is tried, as the parts have cut one short
@@ -42,6 +42,12 @@ class CircuitState(Record):
     coarse_since: float  # s
     coarse_term: int  # the term that they failed at, or -1 if none has
     missed_edges: int  # edges that fell between the ticks of a fixed step
+    # See `stamps/recall.py`.
+    posture: int  # a digest of the switches and the sources' slopes
+    edge: int  # the kind of the one that has just passed, or 0
+    newest_edge: int  # its place in the next two
+    known_edge: Padded  # (remembered,) kinds, or 0
+    first_step: Padded  # (remembered,) s
 
     # One for each unknown; number 0 is ground.
     x: Padded  # V at nodes, A in branches

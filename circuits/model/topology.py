@@ -10,7 +10,6 @@ import numpy as np
 from _cosim.errors import ModelError, warn
 from circuits.model.cancellation import cancelling
 from circuits.model.element import origin_of
-from circuits.model.groups import least_joined
 from circuits.model.layout import CAPACITOR, CONDUCTS, CURRENT, INDUCTOR, SOURCE, STAMPED, Layout
 
 
@@ -185,21 +184,3 @@ def loose_nodes(layout: Layout, given: set[int]) -> list[int]:
         warn(f"{_cancel(layout, *found)} at rest; it starts at 0 V. Add a resistor or .ic.")
         loose.append(found[0])
     return loose
-
-
-def may_be_differentiated(layout: Layout) -> bool:
-    """Say whether a nonlinear term sets a voltage, or a current whose only way is through coils."""
-    currents = [term[:2] for term in layout.terms if not term.is_charge]
-    currents = [rows for rows in currents if any(rows) and not layout.meshed.keys() & rows]
-    if not currents:
-        return False
-    ways = [
-        rows
-        for rows, at, slope, stores, _ in layout.stamps
-        if rows == at and (stores or slope > 1e-6)
-    ]
-    ways += [(a, b) for a, b, kind, _ in layout.links if kind in (SOURCE, CAPACITOR)]
-    ways += [term[:2] for term in layout.terms if term.is_charge]
-    ways = [(a, b) for a, b in ways if not (layout.is_branch[a] or layout.is_branch[b])]
-    group = least_joined(len(layout.labels), [a for a, _ in ways], [b for _, b in ways])
-    return any(group[a] != group[b] for a, b in currents)

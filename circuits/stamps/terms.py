@@ -5,6 +5,9 @@ and depends on controls, each the difference of two unknowns. The device evaluat
 slopes at the trial solution and hands them to `linearise`. A term keeps its old line for as long as
 that predicts it well, so a quiet device changes nothing and the matrix needs no refactoring; the
 iteration has converged when no term moved.
+
+A coil that a term feeds differentiates what the line misses, and the more so the shorter the step.
+While that shows, each solve is polished: every line is renewed at the solution, for one more pass.
 """
 
 from _cosim.records.native import blocks, call, inline_kernel
@@ -13,8 +16,7 @@ from circuits.model.state import CircuitState
 from circuits.stamps.guards import Guards
 
 _RATE_SLACK = 10.0  # a charge's change may be wrong by this many tolerances
-_EXACTING = 0.1  # and any term's by this many, while the steps are sensitive to that,
-EXACTING_STEPS = 300  # and for this many steps after
+EXACTING_STEPS = 300  # are polished, after one that was sensitive to what the lines miss
 
 
 class Terms(Record):
@@ -44,6 +46,8 @@ class Terms(Record):
     tolerance: float  # relative
     only_guards: bool  # find the levels of the guards, and leave the lines as they are
     restart: bool  # the old lines are not to be trusted: renew all, and do not limit
+    polishes: bool  # renew even the lines that hold, which does not count as moving
+    is_polished: bool  # one was so renewed in this pass
     moved: int  # the last term that was renewed or limited in this pass, or -1
     # The lines as they were before the trials for a step, and `restart` as it was.
     kept_offset: Padded
@@ -61,7 +65,7 @@ class DeviceTables(Record):
 
 @inline_kernel
 def evaluate_devices(devices: DeviceTables, terms: Terms) -> None:
-    terms.moved = -1
+    terms.moved, terms.is_polished = -1, False
     for group in range(len(devices.entry)):
         call(devices.entry[group], devices.table[group], terms)
 
@@ -109,13 +113,12 @@ def linearise(
     scale = abs(value)
     if len(controls) == 0:  # it follows time alone, and is known exactly
         scale = 0.0
-    elif state.exacting > 0:  # it may be differentiated, as by a coil that it feeds
-        scale = min(scale, _EXACTING * abs(value - state.settled_value[term]))
     elif terms.is_charge[term]:  # its rate must be right too, however short the step
         scale = min(scale, _RATE_SLACK * abs(value - state.settled_value[term]))
     allowed = terms.tolerance * scale + terms.floor[term] + 1e-14 * (rounding + abs(value))
     # A line that is far too stiff agrees with anything, for it has forced its control to zero.
-    if abs(predicted - value) <= allowed < 1e300 and stiffness < 1e6 and not terms.restart:
+    holds = abs(predicted - value) <= allowed < 1e300 and stiffness < 1e6 and not terms.restart
+    if holds and (not terms.polishes or predicted == value):
         state.value[term] = predicted  # what the circuit was solved with, so that currents add up
         terms.miss[term] = value - predicted
         return
@@ -125,7 +128,10 @@ def linearise(
         state.slope[first + k] = slopes[k]
         value -= slopes[k] * controls[k]
     state.offset[term] = value
-    terms.moved = term
+    if holds:
+        terms.is_polished = True
+    else:
+        terms.moved = term
 
 
 @inline_kernel

@@ -20,12 +20,12 @@ from circuits.model.logic import CircuitView, Clock
 from circuits.model.pattern import SIGNS, Pattern, linear_keys
 from circuits.model.stamp_table import pairs_of
 from circuits.model.state import CircuitState
-from circuits.model.topology import may_be_differentiated
 from circuits.model.waveforms import EXPONENTIAL, PIECEWISE, PULSE, SINE
 from circuits.stamps.feeds import Feeds
 from circuits.stamps.gates import Gates
 from circuits.stamps.guards import Guards
 from circuits.stamps.hook_stamps import HookTable
+from circuits.stamps.recall import REMEMBERED
 from circuits.stamps.sources import Sources
 from circuits.stamps.switching import Switches
 from circuits.stamps.terms import Terms
@@ -62,13 +62,11 @@ def build_solver(
         entry_row=pattern.entries[:, 0],
         storing_count=pattern.is_storing.sum(),
         is_branch=layout.is_branch,
-        may_guess=not may_be_differentiated(layout),
         may_coarsen=not layout.abrupt,
         guards=with_zeros(Guards(), len(state.guard_level), "level stage_level"),
         scales=_build_scales(layout, pattern),
-        bends=np.zeros((ROWS, whole_blocks(size))),
-        responses=np.zeros((ROWS, whole_blocks(size))),
     )
+    with_zeros(solver, (ROWS, whole_blocks(size)), "bends responses")
     solver.lu.is_used[:] = pattern.is_certain
     solver.storing_slot = np.argsort(~solver.is_storing, kind="stable").astype(np.uint32)
     with_zeros(solver, size, "history x charge right guess tied_to stage_x stage_charge")
@@ -223,6 +221,7 @@ def _build_state(layout: Layout) -> CircuitState:
     with_zeros(state, len(layout.terms), "offset value settled_value flow")
     with_zeros(state, sum(len(term.controls) for term in layout.terms), "slope at")
     with_zeros(state, len(layout.switches), "switch_current")
+    with_zeros(state, REMEMBERED, "known_edge first_step")
     state.switch_on = np.array([closed for _, closed, _ in layout.switches])
     state.requested = np.full(len(layout.hooks), math.inf)
     return pack(state)

@@ -6,7 +6,7 @@ other side. A new command may change nothing that is watched: nothing recorded, 
 next step must then find the watched unknowns in line with where they were.
 """
 
-from _cosim.records.native import blocks, kernel, larger, largest, zero_block
+from _cosim.records.native import blocks, call, kernel, larger, largest, zero_block
 from circuits.model.state import shortest_step
 from circuits.stamps.switching import flip_switches
 from circuits.stepping.solver import (
@@ -24,6 +24,7 @@ from circuits.stepping.stages import FINEST, accept, begin, discard, settle, try
 
 _JUMP = 1e-5  # the length of a jump, as a share of a typical step
 _INSTANT = 1e-7  # likewise, of the instant after a command
+_OF_A_JUMP, _OF_A_MISS = 10.0, 0.2  # the tolerances by which each may move a charge
 _MOST_WILD = 20  # jumps in a row
 
 
@@ -49,7 +50,7 @@ def jump(solver: CircuitSolver, horizon: float, shortest: float) -> int:
         if status == HOOK_RAISED or status == NEEDS_MEMORY or status == CHATTER:
             break
         may_shrink = may_shrink and step > shortest
-        if status == OK and not (may_shrink and _charges_moved(solver)):
+        if status == OK and not (may_shrink and _charges_moved(solver, _OF_A_JUMP)):
             if step <= shortest and _is_wild(solver):
                 return discard(solver, NO_CONVERGENCE)
             if state.commanded or state.may_have_jumped:
@@ -72,14 +73,32 @@ def jump(solver: CircuitSolver, horizon: float, shortest: float) -> int:
 
 
 @kernel
-def _charges_moved(solver: CircuitSolver) -> bool:
+def _charges_moved(solver: CircuitSolver, tolerances: float) -> bool:
     state = solver.state
     excess = zero_block()
     for k in blocks(0, len(state.x)):
         scale = larger(abs(solver.charge[k]), state.peak_charge[k])
-        allowed = 10.0 * (solver.tolerance * scale + solver.scales.charge[k])
+        allowed = tolerances * (solver.tolerance * scale + solver.scales.charge[k])
         excess = larger(excess, abs(solver.charge[k] - state.charge[k]) - allowed)
     return largest(excess) > 0.0
+
+
+@kernel
+def polish_point(solver: CircuitSolver) -> None:
+    """Solve for the last time point again, and give its charges what the terms' lines missed.
+
+    A coil that a term feeds would take that up in the next step, as a spike if the step is short.
+    """
+    state = solver.state
+    begin(solver)
+    for k in blocks(0, len(state.x)):
+        solver.history[k] -= state.last_step * state.charge_rate[k]
+    solver.alpha, solver.trial_time = 1.0 / max(state.last_step, 1e-100), state.time
+    status = call(solver.newton, solver, 0)
+    solver.terms.restart |= status != OK
+    if status == OK and not _charges_moved(solver, _OF_A_MISS):
+        for k in blocks(0, len(state.x)):
+            state.charge[k] = solver.charge[k]
 
 
 @kernel

@@ -43,7 +43,7 @@ def newton(solver: CircuitSolver) -> int:
         return HOOK_RAISED
     for k in blocks(0, len(solver.x) * has_guess):
         solver.x[k] = solver.guess[k]
-    terms.moved = -1
+    terms.moved, terms.polishes = -1, solver.state.exacting > 0 and solver.max_iterations > 0
     if terms.restart or has_guess:
         _evaluate_terms(solver)
         terms.restart, solver.state.topology = False, 0
@@ -61,7 +61,10 @@ def newton(solver: CircuitSolver) -> int:
         if not restamp_hooks(hooks, solver.x, terms.tolerance):
             return HOOK_RAISED
         if terms.moved < 0 and hooks.moved < 0:
-            break
+            if not terms.is_polished:
+                break
+            terms.polishes = False
+            continue
         iterations += 1
         has_moved |= terms.moved >= 0
         size = solver.solution_size
@@ -69,7 +72,7 @@ def newton(solver: CircuitSolver) -> int:
         marked, last = size if iterations & (iterations - 1) == 0 else marked, size
         if iterations == solver.max_iterations:
             return NO_CONVERGENCE
-    solver.lines_moved += has_moved
+    solver.lines_moved, terms.polishes = solver.lines_moved + has_moved, False
     _find_charges(solver)
     return OK
 
@@ -77,7 +80,7 @@ def newton(solver: CircuitSolver) -> int:
 @inline_kernel
 def _evaluate_terms(solver: CircuitSolver) -> None:
     evaluate_devices(solver.devices, solver.terms)
-    solver.stale_lines |= solver.terms.moved >= 0
+    solver.stale_lines |= solver.terms.moved >= 0 or solver.terms.is_polished
 
 
 @kernel

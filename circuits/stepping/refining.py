@@ -44,6 +44,8 @@ ROWS = _DRIVEN + 2
 # doubles.
 _BUDGET = 0.15
 _LONG = 0.02  # the share of the first term that counts by then, at which the drive counts too
+# A resonance through the mechanism spans several windows, so this share of one hardly turns it.
+_OF_WINDOW = 0.02
 _LOOK_EVERY, _RINGS_FOR = 11, 40  # steps
 # The series diverges for a mode that grows about as fast as the step is long, as where a trigger
 # flips. A step is left as it is if the last term is this many times the bend or the error allowed.
@@ -152,7 +154,8 @@ def refine(
     is_driven = (_rates_bend(solver) if knows_rates else 0.0) > 0.5
     # A resonance may also pass through the mechanism, which drives the circuit by its feeds.
     is_fed = len(solver.feeds.address) > 0 and state.since_jump > _LOOK_EVERY
-    is_driven |= knows_rates and could_count and is_fed
+    is_turning = step > _OF_WINDOW * (solver.limit - solver.feeds.origin)
+    is_driven |= knows_rates and could_count and is_fed and is_turning
     if state.ringing == 0 and not is_fed:
         state.rings_since = state.time
     least = 0.0 if is_growing else _BUDGET * step / (solver.trial_time - state.rings_since)

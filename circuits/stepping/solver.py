@@ -84,7 +84,6 @@ class CircuitSolver(Record):
     limit: float  # s, a time that the next step may not pass
     max_iterations: int
     may_coarsen: bool  # no expression jumps, so a failure is not chatter
-    may_guess: bool  # a line that is taken at a guess errs more, which a coil would magnify
     needs_flows: bool  # some signal is the current of a capacitor, switch or nonlinear device
     records_flows: bool  # and not only for an onlooker, so every time point is solved for
     needs_rates: bool  # one of those is a capacitor's

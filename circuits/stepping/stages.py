@@ -95,7 +95,7 @@ def solve_stage(solver: CircuitSolver, step: float, number: int) -> int:
         turn_corners(solver.sources, state, solver.trial_time - resolution(solver.trial_time))
         status = settle(solver, True)
         return OK if status == CHATTER else status
-    if solver.may_guess and state.lines_move and state.since_jump > 0 and not state.at_break:
+    if state.lines_move and state.since_jump > 0 and not state.at_break:
         _guess(solver, step, number)
     solver.feeds.skew = GAMMA * (GAMMA - 1.0) * (GAMMA - 0.5) * step**3 if number == 1 else 0.0
     status = call(solver.newton, solver, 0)

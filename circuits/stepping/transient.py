@@ -7,6 +7,7 @@ from circuits.model.state import next_request, resolution, shortest_step
 from circuits.stamps.gates import next_stop
 from circuits.stamps.guards import SAME_EVENT, aim_at, guards_share, settle_guards, survey
 from circuits.stamps.hook_stamps import run_pre_steps
+from circuits.stamps.recall import note_step, recall_step
 from circuits.stamps.sources import next_soft_corner, turn_corners
 from circuits.stamps.switching import (
     flip_switches,
@@ -16,7 +17,7 @@ from circuits.stamps.switching import (
 )
 from circuits.stamps.terms import EXACTING_STEPS, keep_lines, restore_lines
 from circuits.stepping.judging import judge
-from circuits.stepping.jumps import jump, pass_instant, step_over
+from circuits.stepping.jumps import jump, pass_instant, polish_point, step_over
 from circuits.stepping.scales import rescale
 from circuits.stepping.solver import (
     AT_POINT,
@@ -163,6 +164,8 @@ def _longest_step(solver: CircuitSolver, horizon: float, shortest: float) -> int
 def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
     """Take the longest step that its error allows, unless a discontinuity is in the way."""
     state, guards = solver.state, solver.guards
+    if state.at_break or state.since_jump == 0:
+        recall_step(state)
     step, aimed, most = _first_try(solver, horizon, shortest)
     is_sliver = shortest < step < _SLIVER * min(state.step, state.typical_step)
     if is_sliver and guards.are_straight and not state.may_have_jumped:
@@ -170,7 +173,7 @@ def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
         status = NOT_TAKEN if _passes_corner(solver, end) else _sliver(solver, end, shortest)
         if status != NOT_TAKEN:
             return status
-    failures, earlier_error = 0, math.inf
+    failures, earlier_error, has_missed = 0, math.inf, False
     keep_lines(solver.terms)
     while not state.jump and horizon - state.time > shortest:
         end = min(state.time + step, horizon) if aimed else _fit(state.time, step, horizon)
@@ -190,6 +193,8 @@ def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
                 error = min(error, 0.7 * (step / state.coarsest) ** 2)
             cut = guards_share(guards, step, shortest)
             if error <= (most if solver.is_smooth else 1.0) and cut == 1.0:
+                if state.edge != 0:
+                    note_step(state, step, _SAFETY / math.sqrt(error), has_missed)
                 return _take(solver, end, error)
             shrink = max(_SAFETY / math.sqrt(error), 0.03) if error > 1.0 else 1.0
             shrink, aimed = min(shrink, cut), cut < shrink
@@ -197,15 +202,16 @@ def _smooth_step(solver: CircuitSolver, horizon: float, shortest: float) -> int:
         if max(hard_error, soft_error) > _ASTRAY and solver.lines_moved > 0:
             restore_lines(solver.terms)  # they may be on a latch's other state, and lead back there
             solver.stale_lines = True
-        if soft_error > max(1.2 * earlier_error, hard_error, 1.0) and state.exacting == 0:
+        if soft_error > max(1.02 * earlier_error, hard_error, 1.0) and state.exacting == 0:
             state.exacting, shrink = EXACTING_STEPS, 1.0  # the lines' errors are what is amplified
+            polish_point(solver)
         earlier_error = soft_error if soft_error > 1.0 else math.inf
         if most > 1.0 and not aimed:
             most, state.long_rest = 1.0, REST
         if state.may_have_jumped and (status != OK or soft_error > 2.0 * max(hard_error, 1.0)):
             break  # the charges do not explain the miss
         step *= shrink
-        failures += 1
+        failures, has_missed = failures + 1, has_missed or not aimed
         # A miss that begins at a break, or outlasts shorter steps, is a discontinuity.
         is_soft = soft_error > 1.0 and (state.at_break or failures > 3)
         state.jump = step < shortest or is_soft or (aimed and failures > _MOST_AIMS)

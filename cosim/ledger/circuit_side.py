@@ -8,7 +8,7 @@ import numpy as np
 
 from _cosim.jit.entry import entry_point
 from _cosim.records.native import call
-from _cosim.records.record import address_of, whole_blocks, with_zeros
+from _cosim.records.record import address_of, aligned_zeros, whole_blocks, with_zeros
 from circuits.engine import CircuitEngine
 from circuits.model.stamp_table import pairs_of
 from circuits.stepping.solver import AT_PUBLISHED, CircuitSolver
@@ -35,9 +35,9 @@ def _columns(record: Any, names: str, rows: Sequence[Sequence[Any]]) -> None:
 
 def _reading(ports: int) -> Reading:
     half = whole_blocks(ports)
-    amounts = np.zeros(whole_blocks(2 * half + 1))
+    amounts = aligned_zeros(whole_blocks(2 * half + 1))
     halves = {"current": amounts[:ports], "charge": amounts[half : half + ports]}
-    return Reading(voltage=np.zeros(ports), amounts=amounts, **halves)
+    return Reading(voltage=aligned_zeros(ports), amounts=amounts, **halves)
 
 
 class CircuitSide:
@@ -72,7 +72,7 @@ class CircuitSide:
             [address_of(state, "value", k) for k, _ in terms]
             + [address_of(state, "source_value", k) for k, _ in sources]
         )
-        meter.unknowns = np.zeros(2 * whole_blocks(len(layout.labels)))
+        meter.unknowns = aligned_zeros(2 * whole_blocks(len(layout.labels)))
         self._place_stamps(half)
         self._take_values()
         self._windings = np.zeros(0, int)  # whose each is

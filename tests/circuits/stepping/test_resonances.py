@@ -104,3 +104,25 @@ def test_a_coil_that_an_expression_feeds_has_its_voltage(load, current, slope):
     is_smooth = np.abs(np.sin(result.time)) > 1e-5
     assert np.abs(result["v(a)"] - slope(result.time))[is_smooth].max() < 0.01
     assert result.statistics["steps"] < 300 * 200 / np.pi
+
+
+@pytest.mark.parametrize("lag", [0, 1e-6, 1e-4, 1e-3], ids="a lag of {} rad".format)
+@pytest.mark.parametrize("store", ["coil", "capacitor"])
+def test_what_differentiates_a_curve_shows_no_spikes(load, store, lag):
+    """A coil with a resistor across it, or a capacitor behind one, is driven by a cubed sine."""
+    for size, rate, value in 10 ** np.random.default_rng(0).uniform(
+        [-1, -1, -6], [1, 4, 0], (12, 3)
+    ):
+        text = f"V1 x 0 SIN(0 {size} {rate / math.tau})\n.tran {10 / rate}\n"
+        if store == "coil":
+            text += f"B1 0 a I=v(x)*v(x)*v(x)\nL1 a 0 {value}\n"
+            text += f"R1 a 0 {rate * value / lag}" if lag else ""
+        else:
+            text += f"B1 a 0 V=v(x)*v(x)*v(x)\nV2 a b 0\nC1 {'c' if lag else 'b'} 0 {value}\n"
+            text += f"R1 b c {lag / rate / value}" if lag else ""
+        signal = "v(a)" if store == "coil" else "i(v2)"
+        result = load(text, record=[signal]).run()
+        angle = rate * result.time
+        exact = sum(c * np.exp(1j * n * angle) / (1 + 1j * n * lag) for n, c in ((1, 1), (3, -1)))
+        exact = 0.75 * size**3 * rate * value * exact.real
+        assert np.abs(result[signal] - exact).max() < 0.01 * np.abs(exact).max()
