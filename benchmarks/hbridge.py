@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from netlist_peer import read_raw
 from timing import Row, best_times, print_rows
 
 import cosim as cs
@@ -47,10 +48,8 @@ class Ngspice:
             began = time.perf_counter()
             subprocess.run(command, capture_output=True, check=True)
             seconds = time.perf_counter() - began
-            header, _, data = raw.read_bytes().partition(b"Binary:\n")
-        names = [line.split()[1] for line in header.split(b"Variables:\n")[-1].splitlines()]
-        table = np.frombuffer(data).reshape(-1, len(names))
-        self.error = speed_error(table[:, 0], table[:, names.index(b"v(w)")])
+            waves = read_raw(raw)
+        self.error = speed_error(waves["time"], waves["v(w)"])
         return seconds
 
 

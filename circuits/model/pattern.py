@@ -53,10 +53,13 @@ class Pattern:
         self.first_capacitance = whole_blocks(len(self.entries) + 1)
         self.first_charge = whole_blocks(self.size)
 
+    def _slots_of(self, keys: Any) -> Any:
+        """Ground's keys have the slot after the last entry's."""
+        return np.where(keys, self._keys.searchsorted(keys), len(self._keys))
+
     def _sums(self, keys: Any, values: Any = None) -> Any:
-        """Add values up by slot. Ground's go to the one after the last entry's."""
-        slots = np.where(keys, self._keys.searchsorted(keys), len(self._keys))
-        return np.bincount(slots, values, len(self._keys) + 1)
+        """Add values up by slot."""
+        return np.bincount(self._slots_of(keys), values, len(self._keys) + 1)
 
     @functools.cached_property
     def _slots(self) -> dict[int, int]:
@@ -73,8 +76,7 @@ class Pattern:
 
     def slots_of_stamps(self, rows: Any, columns: Any) -> Any:
         """Return the slots in G of many stamps, (stamps, 4), from two arrays of (2, stamps)."""
-        keys = _keys(self.size, rows, columns)
-        return np.where(keys, self._keys.searchsorted(keys), len(self._keys))
+        return self._slots_of(_keys(self.size, rows, columns))
 
     def certain_slot(self, row: int, column: int) -> list[int]:
         """Return the slot of an entry if it is certain, and else nothing."""

@@ -196,10 +196,9 @@ class Deck:
     def _end(self, rest: list[Card]) -> None:
         """A script is no part of the circuit, and may give its analyses from after `.end`."""
         keywords, self.ended = [card.keyword for card in rest], rest
-        has_analysis = any(
-            card.keyword[1:] in _ANALYSES for card in self.cards if card.text[0] == "."
-        )
-        if keywords[:1] == [".control"] and ".endc" in keywords and not has_analysis:
+        if keywords[:1] != [".control"] or ".endc" not in keywords:
+            return
+        if not any(card.keyword[1:] in _ANALYSES for card in self.cards if card.text[0] == "."):
             end = keywords.index(".endc") + 1
             self.cards += _outside_control(iter(rest[:end]))
             self.ended = rest[end:]
